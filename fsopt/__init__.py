@@ -1,0 +1,1 @@
+"""Fast, leak-free experiments in swarm-optimised feature selection."""

@@ -1,0 +1,1 @@
+"""Optimizers, selectors, learners and test functions: arrays in, arrays out."""

@@ -1,0 +1,77 @@
+"""Imputing, one-hot coding and scaling, learnt from training rows alone."""
+
+from typing import Literal
+
+import numpy as np
+
+Scale = Literal["zscore", "minmax", "none"]
+
+
+def fill_values(X: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    """Each feature's median, or its commonest level; 0 where it has no value at all."""
+    known = np.count_nonzero(~np.isnan(X), axis=0)
+    ordered, features = np.sort(X, axis=0), np.arange(X.shape[1])  # NaN sorts last
+    fill = (ordered[(known - 1) // 2, features] + ordered[known // 2, features]) / 2
+    for feature in np.flatnonzero(categorical & (known > 0)):
+        fill[feature] = np.bincount(ordered[: known[feature], feature].astype(int)).argmax()
+    return np.nan_to_num(fill)
+
+
+def imputed(X: np.ndarray, categorical: np.ndarray, source: np.ndarray | None = None) -> np.ndarray:
+    """X with its gaps filled from the rows of `source`, which are X's own by default."""
+    missing = np.isnan(X)
+    if not missing.any():
+        return X
+    gappy = np.flatnonzero(missing.any(axis=0))
+    fill = np.zeros(X.shape[1])
+    fill[gappy] = fill_values((X if source is None else source)[:, gappy], categorical[gappy])
+    return np.where(missing, fill, X)
+
+
+class Encoder:
+    """Turns features into a learner's columns. `owner` gives each column's feature, ascending.
+
+    A category gets one column for each level seen in training (one in all for two levels), so
+    that a level found only in test rows changes nothing. `minmax` scales to [-1, 1].
+    """
+
+    def __init__(self, X: np.ndarray, categorical: np.ndarray, scale: Scale = "zscore") -> None:
+        self._source, self._categorical = X, categorical
+        filled = imputed(X, categorical)
+        seen = [np.unique(filled[:, feature]) for feature in np.flatnonzero(categorical)]
+        levels = [level[-1:] if len(level) <= 2 else level for level in seen]
+        widths = np.ones(X.shape[1], dtype=np.intp)
+        widths[categorical] = [len(level) for level in levels]
+        self.owner = np.repeat(np.arange(X.shape[1]), widths)
+        self._indicators = np.flatnonzero(categorical[self.owner])
+        self._levels = np.concatenate([np.empty(0), *levels])
+
+        columns = self._expand(filled)
+        low, high = columns.min(axis=0), columns.max(axis=0)
+        if scale == "zscore":
+            self._centre, spread = columns.mean(axis=0), columns.std(axis=0)
+            # Z-scores would give a rare level a huge weight. Instead each category as a whole
+            # gets unit variance, like any other feature.
+            owners = self.owner[self._indicators]
+            spread[self._indicators] = np.sqrt(
+                np.bincount(owners, spread[self._indicators] ** 2)[owners]
+            )
+        elif scale == "minmax":
+            self._centre, spread = (high + low) / 2, (high - low) / 2
+        else:
+            self._centre, spread = np.zeros(len(low)), np.ones(len(low))
+        # A column that is constant in training carries nothing, whatever it holds later.
+        self._factor = np.divide(1, spread, out=np.zeros(len(low)), where=high > low)
+        self.columns = (columns - self._centre) * self._factor
+        """The training rows, encoded."""
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        filled = imputed(X, self._categorical, self._source)
+        return (self._expand(filled) - self._centre) * self._factor
+
+    def _expand(self, filled: np.ndarray) -> np.ndarray:
+        if not len(self._indicators):
+            return filled
+        columns = filled[:, self.owner]
+        columns[:, self._indicators] = columns[:, self._indicators] == self._levels
+        return columns

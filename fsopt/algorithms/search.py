@@ -1,0 +1,21 @@
+"""The controls that every search shares."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from fsopt.settings import Settings
+
+Loss = Literal["error", "smooth", "mcc", "balanced_accuracy", "auc"]
+
+
+class Search(Settings):
+    population: int = Field(20, ge=2, le=100_000)
+    evaluations: int = Field(1000, ge=1, le=1_000_000_000)
+    inner_folds: int = Field(5, ge=2)
+    alpha: float = Field(0.99, gt=0, le=1)
+    """Fitness is alpha * loss + (1 - alpha) * the share of features kept."""
+    fitness: Loss = "error"
+    max_features: int | None = Field(None, ge=1)
+    keep: tuple[str, ...] = ()
+    """Features that every subset holds."""

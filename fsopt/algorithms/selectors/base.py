@@ -1,0 +1,45 @@
+"""What can stand in a spec's `optimizer` slot besides an optimizer."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fsopt.algorithms.search import Search
+from fsopt.algorithms.training import Training
+from fsopt.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionTask:
+    training: Training
+    search: Search
+    required: np.ndarray
+    """True for each feature that must be kept."""
+    rng: np.random.Generator
+
+
+@dataclass(frozen=True)
+class Selection:
+    mask: np.ndarray
+    """True for each feature kept: at least one, all the required, at most `max_features`."""
+    fitness: float = np.nan
+    evaluations: int = 0
+    curve_at: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    curve: np.ndarray = field(default_factory=lambda: np.empty(0))
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Selector(Settings):
+    tasks: ClassVar[tuple[str, ...]] = ("classification", "regression")
+
+    def select(self, task: SelectionTask) -> Selection:
+        raise NotImplementedError
+
+
+def best_ranked(ranking: np.ndarray, task: SelectionTask) -> np.ndarray:
+    """The mask of the required features and of `ranking`, best first, up to `max_features`."""
+    mask = task.required.copy()
+    room = (task.search.max_features or len(mask)) - int(mask.sum())
+    mask[ranking[~mask[ranking]][:room]] = True
+    return mask

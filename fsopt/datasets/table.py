@@ -1,0 +1,45 @@
+"""A dataset as every task receives it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column outside the features. A category holds codes into `levels`; NaN is missing."""
+
+    name: str
+    values: np.ndarray
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    name: str
+    X: np.ndarray
+    """Rows by features, float64, NaN where missing. A category holds codes into its levels."""
+    features: tuple[str, ...]
+    levels: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    """The levels of each category, by its position among the features."""
+    samples: np.ndarray
+    """Each row's number in the table as read, from 1. Rows left out leave gaps."""
+    target: str = ""
+    y: np.ndarray | None = None
+    """Class codes (int64), a regression target (float64), or None for clustering."""
+    classes: tuple[str, ...] = ()
+    """Class names by code. Of two classes, the positive one is last."""
+    groups: np.ndarray | None = None
+    """Subject codes, numbered by first appearance."""
+    studies: np.ndarray | None = None
+    """Study codes, where rows come from several studies."""
+    external: np.ndarray | None = None
+    """True for the rows of a separate test file."""
+    counts: np.ndarray | None = None
+    """Raw read counts. X then holds log2(counts per million + 1), which uses one row only."""
+    outcomes: tuple[Column, ...] = ()
+    simulated: bool = False
+    source: str = ""
+    """Where the data comes from, with its credit; a file's name without its folder."""
+    notes: tuple[str, ...] = ()
+    """What was left out, and what a reviewer should know, as plain sentences."""

@@ -1,0 +1,1 @@
+"""The results folder: job store, tidy tables, statistics, figures and report."""

@@ -1,0 +1,74 @@
+"""manifest.json: what a results folder holds, and what made it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+FORMAT_VERSION = 1
+
+Task = Literal["classification", "regression", "clustering", "functions"]
+
+
+class DatasetInfo(BaseModel):
+    """A table, or a test function."""
+
+    name: str
+    """As the tables show it. The name of simulated data ends in ` (simulated)`."""
+    checksum: str
+    simulated: bool = False
+    source: str = ""
+    notes: list[str] = []
+    rows: int = 0
+    target: str = ""
+    classes: list[str] = []
+    """By code. Of two classes, the positive one is last."""
+    subjects: int | None = None
+    """How many, where rows are grouped."""
+    validation: Literal["folds", "holdout", "external", "none"] = "none"
+    folds: list[int] = [0]
+    """The fold numbers of one seed: from 1, or 0 alone where rows are not split."""
+    dimension: int | None = None
+    minimum: float | None = None
+    """A test function's known minimum."""
+    features: list[str] = []
+
+
+class MethodInfo(BaseModel):
+    label: str
+    leaky: bool = False
+    recommended: bool = False
+    selects: bool = True
+    """False for a method that keeps every feature."""
+    description: str = ""
+    """One plain sentence, for the report's methods paragraph."""
+    settings: dict[str, Any] = {}
+    """Every parameter, defaults included."""
+
+
+class Series(BaseModel):
+    """The jobs of one method on one dataset. `key` finds them in the store."""
+
+    dataset: str
+    method: str
+    key: str
+
+
+class Progress(BaseModel):
+    planned: int = 0
+    finished: int = 0
+    failed: int = 0
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    name: str
+    task: Task
+    jobs: Progress = Progress()
+    seeds: list[int]
+    permutations: int = 0
+    spec: dict[str, Any]
+    methods: list[MethodInfo]
+    series: list[Series]
+    libraries: dict[str, str]
+    platform: str
+    datasets: list[DatasetInfo]
