@@ -1,0 +1,13 @@
+"""Quick filters that narrow a wide table before any search, from training rows alone."""
+
+from fsopt.algorithms.screens.base import Screen
+from fsopt.settings import Registry
+
+SCREENS: Registry[Screen] = Registry(
+    __name__,
+    {
+        "variance": "variance:Variance",
+        "anova": "anova:Anova",
+        "relieff": "relieff:ReliefF",
+    },
+)

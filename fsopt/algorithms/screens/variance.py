@@ -1,0 +1,21 @@
+"""The screen that ignores the target."""
+
+import numpy as np
+
+from fsopt.algorithms.encoding import imputed
+from fsopt.algorithms.screens.base import Screen, by_blocks
+from fsopt.algorithms.training import Training
+
+
+class Variance(Screen):
+    """The features that vary most, in their own units."""
+
+    def scores(self, training: Training) -> np.ndarray:
+        X = imputed(training.X, training.categorical)
+        # The shift makes a constant column's variance exactly 0.
+        scores = by_blocks(lambda block: (block - block[0]).var(axis=0), X)
+        for feature in np.flatnonzero(training.categorical):
+            # Half the chance that two rows differ: for two levels, the variance of a 0/1 column.
+            shares = np.bincount(X[:, feature].astype(int)) / len(X)
+            scores[feature] = (1 - shares @ shares) / 2
+        return scores
