@@ -1,0 +1,156 @@
+"""What an optimizer is handed: it owns the bounds, the budget, the best point and the curve."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fsopt.algorithms.optimizers.transfers import Transfer, binarise
+
+Objective = Callable[[np.ndarray], np.ndarray]
+Repair = Callable[[np.ndarray, np.random.Generator], np.ndarray]
+Scored = tuple[np.ndarray, np.ndarray]
+
+CURVE_POINTS = 50
+
+
+@dataclass(frozen=True)
+class Outcome:
+    best: np.ndarray
+    """The best point that was scored; a boolean mask for a binary problem."""
+    fitness: float
+    """Infinite if the objective never gave a number."""
+    evaluations: int
+    curve_at: np.ndarray
+    curve: np.ndarray
+    """The lowest fitness among the first `curve_at` evaluations."""
+
+
+class _BudgetSpent(BaseException):
+    """Ends a run. Not an Exception, so that an optimizer's own handler cannot swallow it."""
+
+
+def curve_grid(budget: int) -> np.ndarray:
+    """Evenly spaced evaluation counts that end at the budget."""
+    points = min(CURVE_POINTS, budget)
+    return np.arange(1, points + 1) * budget // points
+
+
+class Problem:
+    """Minimise `objective`, which maps P x D points to P values, inside a box."""
+
+    binary = False
+
+    def __init__(
+        self, objective: Objective, lower: ArrayLike, upper: ArrayLike, budget: int
+    ) -> None:
+        self.lower, self.upper = np.array(np.broadcast_arrays(lower, upper), dtype=float)
+        self.width = self.upper - self.lower
+        finite = np.isfinite(self.width).all()
+        if self.lower.ndim != 1 or not self.lower.size or not finite or self.width.min() < 0:
+            raise ValueError("The bounds must be finite vectors with lower <= upper.")
+        if budget < 1:
+            raise ValueError(f"The budget must be at least 1 evaluation, not {budget}.")
+        self.objective, self.budget, self.dimension = objective, budget, len(self.lower)
+
+    def run(
+        self, search: Callable[[], None], transfer: Transfer, rng: np.random.Generator
+    ) -> Outcome:
+        """Start afresh and let `search` evaluate points until the budget stops it."""
+        self._transfer, self._rng = transfer, rng
+        self.evaluations, self.best, self.best_fitness = 0, self.lower, np.inf
+        grid = curve_grid(self.budget)
+        self._marks: list[int] = [self.budget + 1, *grid[::-1].tolist()]
+        self._curve: list[float] = []
+        try:
+            search()
+        except _BudgetSpent:
+            best = self.best.astype(bool) if self.binary else self.best
+            return Outcome(best, self.best_fitness, self.evaluations, grid, np.array(self._curve))
+        raise RuntimeError(
+            f"The search returned after {self.evaluations} of {self.budget} evaluations. "
+            "It must loop for ever: the problem ends it when the budget is spent."
+        )
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent, from 0 to 1."""
+        return self.evaluations / self.budget
+
+    def from_unit(self, unit: np.ndarray) -> np.ndarray:
+        """The legal points that correspond to points of the unit cube."""
+        return np.minimum(self.lower + unit * self.width, self.upper)
+
+    def start(self, population: int) -> Scored:
+        """Uniformly random points and their fitness."""
+        return self.score(self.from_unit(self._rng.random((population, self.dimension))))
+
+    def settle(
+        self, moved: np.ndarray, origin: np.ndarray, velocity: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Legal points for a move from `origin`: clipped to the box, or made bits."""
+        points = np.fmax(moved, self.lower)  # unlike clip, fmax leaves no NaN
+        return np.minimum(points, self.upper, out=points)
+
+    def evaluate(
+        self, moved: np.ndarray, origin: np.ndarray, velocity: np.ndarray | None = None
+    ) -> Scored:
+        """Settle a move from `origin` and score it. Keep the points that come back."""
+        return self.score(self.settle(moved, origin, velocity))
+
+    def score(self, points: np.ndarray) -> Scored:
+        """Points that are already legal, as they were scored, and their fitness (NaN as inf)."""
+        if not len(points):
+            return points, np.empty(0)
+        spent = self.evaluations
+        points, values = self._call(points[: self.budget - spent])
+        fitness = np.fmin(values, np.inf)
+        if fitness.shape != (len(points),):
+            raise ValueError(f"The objective gave shape {fitness.shape} for {len(points)} points.")
+        self.evaluations += len(points)
+
+        before, winner = self.best_fitness, fitness.argmin()
+        if fitness[winner] < before or not spent:
+            self.best, self.best_fitness = points[winner].copy(), float(fitness[winner])
+        while self._marks[-1] <= self.evaluations:
+            seen = self._marks.pop() - spent
+            self._curve.append(
+                self.best_fitness if winner < seen else min(before, fitness[:seen].min())
+            )
+        if self.evaluations == self.budget:
+            raise _BudgetSpent
+        return points, fitness
+
+    def _call(self, points: np.ndarray) -> Scored:
+        return points, self.objective(points)
+
+
+class BinaryProblem(Problem):
+    """Minimise `objective` over P x D boolean masks, which the optimizer sees as 0.0 and 1.0.
+
+    `repair` makes masks feasible before they are scored, and the optimizer keeps the result.
+    """
+
+    binary = True
+
+    def __init__(
+        self, objective: Objective, dimension: int, budget: int, repair: Repair | None = None
+    ) -> None:
+        super().__init__(objective, np.zeros(dimension), np.ones(dimension), budget)
+        self._repair = repair
+
+    def from_unit(self, unit: np.ndarray) -> np.ndarray:
+        # No start is empty, so even a budget of one evaluation finds a usable subset.
+        return (unit >= np.minimum(unit.max(axis=1, keepdims=True), 0.5)).astype(float)
+
+    def settle(
+        self, moved: np.ndarray, origin: np.ndarray, velocity: np.ndarray | None = None
+    ) -> np.ndarray:
+        return binarise(self._transfer, moved, origin, velocity, self._rng).astype(float)
+
+    def _call(self, points: np.ndarray) -> Scored:
+        masks = points > 0.5
+        if self._repair is not None:
+            masks = self._repair(masks, self._rng)
+        return masks.astype(float), self.objective(masks)
