@@ -1,0 +1,20 @@
+"""Peers pin old libraries, so each gets an environment of its own."""
+
+import os
+import subprocess
+import venv
+from pathlib import Path
+
+PEERS = Path(__file__).resolve().parents[1] / ".venv-peers"
+
+
+def peer_python(name: str, *requirements: str) -> Path:
+    """The interpreter of .venv-peers/NAME, made on first use and when the requirements change."""
+    folder = PEERS / name
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    installed, wanted = folder / "requirements.txt", "\n".join(requirements)
+    if not (python.exists() and installed.exists() and installed.read_text() == wanted):
+        venv.create(folder, clear=True, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
+        installed.write_text(wanted)  # last, so that an interrupted install is redone
+    return python
