@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 from pydantic_core import PydanticCustomError
 
 from fsopt.errors import choices
 
 T = TypeVar("T")
+
+
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+"""A list, where one item may stand without its brackets."""
 
 
 class Settings(BaseModel):

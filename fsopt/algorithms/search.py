@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
-from fsopt.settings import Settings
+from fsopt.settings import Many, Settings
 
 Loss = Literal["error", "smooth", "mcc", "balanced_accuracy", "auc"]
 
@@ -16,6 +16,9 @@ class Search(Settings):
     alpha: float = Field(0.99, gt=0, le=1)
     """Fitness is alpha * loss + (1 - alpha) * the share of features kept."""
     fitness: Loss = "error"
+    class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None = None
+    """Weighs the classes in the learner and in the loss."""
     max_features: int | None = Field(None, ge=1)
-    keep: tuple[str, ...] = ()
+    keep: Many[str] = ()
     """Features that every subset holds."""
+    cache: bool = True

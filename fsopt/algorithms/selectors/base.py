@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fsopt.algorithms.learners.base import Learner
 from fsopt.algorithms.search import Search
 from fsopt.algorithms.training import Training
 from fsopt.settings import Settings
@@ -17,6 +18,13 @@ class SelectionTask:
     required: np.ndarray
     """True for each feature that must be kept."""
     rng: np.random.Generator
+    learner: Learner | None = None
+    """What a wrapper scores subsets with."""
+    class_weights: np.ndarray | None = None
+    fold_seed: int = 0
+    """Deals the inner folds, alike for every method on one split."""
+    test_fold: Training | None = None
+    """Set only by the leaky protocol, which scores subsets on these rows."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,140 @@
+"""Gram and Gaussian kernel matrices of a subset of columns, built from 4 x WIDTH tiles.
+
+A table is kept as `strips`: WIDTH rows at a time, column after column, so that row r of column c
+is at (r // WIDTH * columns + c) * WIDTH + r % WIDTH. A square matrix is flat and row-major, with
+`stride` elements a row and a margin on every side that vector stores may spill into.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fsopt.algorithms.compiled.simd import (
+    WIDTH,
+    Vector,
+    add,
+    aligned_zeros,
+    compiled,
+    helper,
+    load,
+    minus_product,
+    multiply,
+    power_of_two,
+    splat,
+    spread,
+    store,
+)
+
+Tile = tuple[Vector, Vector, Vector, Vector]
+
+_COLUMN_BLOCK = 64  # Of a wide table, this many columns stay in the first-level cache.
+_LOG2_E = math.log2(math.e)
+
+
+def padded(rows: int) -> int:
+    return -(-rows // WIDTH) * WIDTH
+
+
+def as_strips(Z: np.ndarray) -> np.ndarray:
+    rows, columns = Z.shape
+    whole = np.zeros((padded(rows), columns))
+    # Centring keeps distances taken from inner products accurate on unscaled data.
+    np.subtract(Z, Z[0], out=whole[:rows])
+    strips = aligned_zeros(whole.size)
+    strips.reshape(-1, columns, WIDTH)[:] = whole.reshape(-1, WIDTH, columns).transpose(0, 2, 1)
+    return strips
+
+
+def square_matrix(size: int) -> tuple[np.ndarray, int]:
+    """Room for a matrix, and its stride: an odd number of cache lines, which shares no sets."""
+    stride = padded(size) + WIDTH + 8
+    return aligned_zeros((padded(size) + 4) * stride + WIDTH)[WIDTH:], stride
+
+
+@helper
+def load_tile(matrix: np.ndarray, at: int, stride: int) -> Tile:
+    return (
+        load(matrix, at),
+        load(matrix, at + stride),
+        load(matrix, at + 2 * stride),
+        load(matrix, at + 3 * stride),
+    )
+
+
+@helper
+def store_tile(matrix: np.ndarray, at: int, stride: int, tile: Tile) -> None:
+    store(matrix, at, tile[0])
+    store(matrix, at + stride, tile[1])
+    store(matrix, at + 2 * stride, tile[2])
+    store(matrix, at + 3 * stride, tile[3])
+
+
+@helper
+def zero_tile() -> Tile:
+    zero = splat(0.0)
+    return zero, zero, zero, zero
+
+
+@helper
+def minus_products(
+    tile: Tile, strips: np.ndarray, depth: int, row: int, column: int, terms: Any
+) -> Tile:
+    """The tile at (row, column), less the inner products over `terms` of its rows and columns."""
+    a, b, c, d = tile
+    down, across = (row - row % WIDTH) * depth + row % WIDTH, column * depth
+    for term in terms:
+        vector, at = load(strips, across + term * WIDTH), down + term * WIDTH
+        a = minus_product(a, spread(strips, at), vector)
+        b = minus_product(b, spread(strips, at + 1), vector)
+        c = minus_product(c, spread(strips, at + 2), vector)
+        d = minus_product(d, spread(strips, at + 3), vector)
+    return a, b, c, d
+
+
+@helper
+def chosen_columns(mask: np.ndarray, room: np.ndarray) -> np.ndarray:
+    count = 0
+    for column in range(len(mask)):
+        room[count] = column
+        count += mask[column]
+    return room[:count]
+
+
+@compiled
+def negative_gram(
+    strips: np.ndarray, depth: int, chosen: np.ndarray, rows: int, matrix: np.ndarray, stride: int
+) -> None:
+    """Fill the upper triangle with minus the inner products of the rows."""
+    for first in range(0, max(len(chosen), 1), _COLUMN_BLOCK):
+        block = chosen[first : first + _COLUMN_BLOCK]
+        for column in range(0, rows, WIDTH):
+            for row in range(0, min(column + WIDTH, rows), 4):
+                at = row * stride + column
+                tile = load_tile(matrix, at, stride) if first else zero_tile()
+                tile = minus_products(tile, strips, depth, row, column, block)
+                store_tile(matrix, at, stride, tile)
+
+
+@compiled
+def gaussian_from_gram(
+    matrix: np.ndarray, stride: int, rows: int, width: float, halves: np.ndarray
+) -> None:
+    """Turn a negative Gram matrix into exp(-squared distance / width). `halves` is scratch."""
+    for row in range(rows):
+        halves[row] = 0.5 * matrix[row * (stride + 1)]
+    factor, one = splat(2 * _LOG2_E / width), splat(1.0)
+    for row in range(rows):
+        own = spread(halves, row)
+        for column in range(row - row % 8, rows, WIDTH):
+            at = row * stride + column
+            closeness = minus_product(add(own, load(halves, column)), one, load(matrix, at))
+            store(matrix, at, power_of_two(multiply(closeness, factor)))
+
+
+@compiled
+def mirror(matrix: np.ndarray, stride: int, rows: int) -> None:
+    """Copy the upper triangle into the lower."""
+    for row in range(rows):
+        for column in range(row):
+            matrix[np.uintp(row * stride + column)] = matrix[np.uintp(column * stride + row)]

@@ -1,0 +1,223 @@
+"""Exact k-fold predictions of kernel ridge regression, for a population of subsets.
+
+Eliminating a set of rows from [K + ridge | y], as a Cholesky factorisation does, conditions the
+other rows on them. So the folds are halved again and again: each half is eliminated once for
+the sake of the other, until one fold remains with its predictions in the right-hand columns.
+That takes about 0.75 n^3 operations for any number of folds, and no inverse.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from fsopt.algorithms.compiled.kernels import (
+    as_strips,
+    chosen_columns,
+    gaussian_from_gram,
+    load_tile,
+    minus_products,
+    negative_gram,
+    padded,
+    square_matrix,
+    store_tile,
+)
+from fsopt.algorithms.compiled.simd import (
+    WIDTH,
+    aligned_zeros,
+    compiled,
+    helper,
+    load,
+    minus_product,
+    multiply,
+    spread,
+    store,
+)
+
+_COEFFICIENTS = 10  # Of four rows: six multipliers and four scales.
+
+
+class RidgeFolds:
+    """`edges` bounds the folds, as for any Scorer."""
+
+    def __init__(
+        self, Z: np.ndarray, targets: np.ndarray, weights: np.ndarray, edges: np.ndarray
+    ) -> None:
+        rows, outputs = self._shape = targets.shape
+        steps = _plan(tuple(edges.tolist()))
+        matrix, stride = square_matrix(rows + outputs)
+        level_size = len(matrix) + WIDTH
+        self._arguments = (
+            as_strips(Z),
+            np.array(targets, dtype=float, order="C"),
+            1 / weights,
+            steps,
+            aligned_zeros((steps[:, 0].max() + 1) * level_size + WIDTH)[WIDTH:],
+            level_size,
+            stride,
+            aligned_zeros(padded(rows + outputs) ** 2),
+        )
+
+    def __call__(self, masks: np.ndarray, C: np.ndarray, width: np.ndarray) -> np.ndarray:
+        """Subsets by rows by outputs, given each subset's mask of columns, C and width."""
+        predictions = np.empty((len(masks), *self._shape))
+        _predict_folds(masks, C, width, predictions, *self._arguments)
+        return predictions
+
+
+@lru_cache(maxsize=16)
+def _plan(edges: tuple[int, ...]) -> np.ndarray:
+    """Steps of (level, start, count, swapped, first pivot, first row of the fold left or -1).
+
+    Each level is a matrix whose live rows run from `start` to the end. A step eliminates the
+    first `count`; if `swapped`, it first copies the level above with its halves exchanged.
+    """
+    if len(edges) == 2:
+        return np.array([(0, 0, edges[0], 0, 0, edges[0])], dtype=np.intp)
+    steps = []
+
+    def halve(level: int, part: tuple[int, ...]) -> None:
+        middle = len(part) // 2
+        first, second = part[: middle + 1], part[middle:]
+        start = edges[-1] - (part[-1] - part[0])
+        for swapped, gone, left in (1, second, first), (0, first, second):
+            only_fold = left[0] if len(left) == 2 else -1
+            steps.append((level + swapped, start, gone[-1] - gone[0], swapped, gone[0], only_fold))
+            if only_fold < 0:
+                halve(level + swapped, left)
+
+    halve(0, edges)
+    return np.array(steps, dtype=np.intp)
+
+
+@compiled
+def _predict_folds(
+    masks: np.ndarray,
+    C: np.ndarray,
+    width: np.ndarray,
+    predictions: np.ndarray,
+    strips: np.ndarray,
+    targets: np.ndarray,
+    inverse_weights: np.ndarray,
+    steps: np.ndarray,
+    levels: np.ndarray,
+    level_size: int,
+    stride: int,
+    factor: np.ndarray,
+) -> None:
+    rows, outputs = targets.shape
+    depth = masks.shape[1]
+    room = np.empty(depth + 1, np.intp)
+    halves = np.zeros(stride)
+    coefficients = np.zeros(stride * _COEFFICIENTS)
+    for subset in range(len(masks)):
+        negative_gram(strips, depth, chosen_columns(masks[subset], room), rows, levels, stride)
+        gaussian_from_gram(levels, stride, rows, width[subset], halves)
+        for row in range(rows):
+            levels[row * (stride + 1)] = 1 + inverse_weights[row] / C[subset]
+            for output in range(outputs):
+                levels[row * stride + rows + output] = 0.0
+        for step in steps:
+            level, start, count, swapped, pivot, fold = step
+            corner = level * level_size + start * (stride + 1)
+            live = rows - start
+            if swapped:
+                _swap_halves(levels, corner - level_size, corner, stride, live, count, outputs)
+            # A target joins its row only as that row is eliminated. Until then the column holds
+            # minus the prediction alone, so that a tiny one keeps its sign.
+            for row in range(count):
+                for output in range(outputs):
+                    levels[corner + row * stride + live + output] += targets[pivot + row, output]
+            _eliminate(
+                levels, corner, stride, live, outputs, count, fold >= 0, factor, coefficients
+            )
+            if fold >= 0:
+                for row in range(count, live):
+                    for output in range(outputs):
+                        value = levels[corner + row * stride + live + output]
+                        predictions[subset, fold + row - count, output] = -value
+
+
+@helper
+def _swap_halves(
+    levels: np.ndarray, source: int, copy: int, stride: int, live: int, second: int, outputs: int
+) -> None:
+    """Copy an upper triangle, with its last `second` rows and columns moved to the front."""
+    first = live - second
+    for row in range(live):
+        old = row + first if row < second else row - second
+        new_diagonal, old_diagonal = copy + row * (stride + 1), source + old * (stride + 1)
+        for offset in range(0, (second if row < second else live) - row, WIDTH):
+            store(levels, new_diagonal + offset, load(levels, old_diagonal + offset))
+        if row < second:
+            across, down = copy + row * stride + second, source + old
+            for column in range(first):
+                levels[np.uintp(across + column)] = levels[np.uintp(down + column * stride)]
+        for column in range(live, live + outputs):
+            levels[copy + row * stride + column] = levels[source + old * stride + column]
+
+
+@helper
+def _eliminate(
+    matrix: np.ndarray,
+    corner: int,
+    stride: int,
+    live: int,
+    outputs: int,
+    count: int,
+    last: bool,
+    factor: np.ndarray,
+    coefficients: np.ndarray,
+) -> None:
+    """Leave the Schur complement of the first `count` rows; if `last`, only its right-hand side.
+
+    The Cholesky factor goes into `factor`, as strips. These are aligned with the right edge, so
+    that the lanes wasted are in the first strip, where the triangle is thin.
+    """
+    lead = -(live + outputs) % WIDTH // 4 * 4
+    depth = count + -count % 4
+    for column in range(0, lead + live + outputs, WIDTH):
+        rows = min(column + WIDTH - lead, live)
+        if last and column + WIDTH - lead <= live:
+            rows = min(rows, count)
+        for row in range(0, rows, 4):
+            at = corner + row * stride + column - lead
+            tile = load_tile(matrix, at, stride)
+            tile = minus_products(tile, factor, depth, row + lead, column, range(min(row, count)))
+            if row < count:
+                to, k = column * depth + row * WIDTH, row // 4 * _COEFFICIENTS
+                if row + lead >= column:
+                    store_tile(factor, to, WIDTH, tile)
+                    _factor_block(factor, to + row + lead - column, count - row, coefficients, k)
+                a, b, c, d = tile
+                b = minus_product(b, spread(coefficients, k), a)
+                c = minus_product(c, spread(coefficients, k + 1), a)
+                d = minus_product(d, spread(coefficients, k + 2), a)
+                c = minus_product(c, spread(coefficients, k + 3), b)
+                d = minus_product(d, spread(coefficients, k + 4), b)
+                d = minus_product(d, spread(coefficients, k + 5), c)
+                tile = a, b, c, d
+                for lane in range(4):
+                    scale = spread(coefficients, k + 6 + lane)
+                    store(factor, to + lane * WIDTH, multiply(tile[lane], scale))
+            if row + 4 > count:
+                store_tile(matrix, at, stride, tile)
+
+
+@helper
+def _factor_block(block: np.ndarray, at: int, pivots: int, out: np.ndarray, to: int) -> None:
+    """LDL of a 4 x 4 diagonal block, of whose rows only the first `pivots` are eliminated."""
+    u00, u01, u02, u03 = block[at], block[at + 1], block[at + 2], block[at + 3]
+    at += WIDTH
+    r0 = 1 / u00
+    l1, l2, l3 = u01 * r0, u02 * r0, u03 * r0
+    u11, u12, u13 = block[at + 1] - l1 * u01, block[at + 2] - l1 * u02, block[at + 3] - l1 * u03
+    at += WIDTH
+    r1 = 1 / u11 if pivots > 1 else 0.0
+    m2, m3 = u12 * r1, u13 * r1
+    u22, u23 = block[at + 2] - l2 * u02 - m2 * u12, block[at + 3] - l2 * u03 - m2 * u13
+    r2 = 1 / u22 if pivots > 2 else 0.0
+    n3 = u23 * r2
+    r3 = 1 / (block[at + WIDTH + 3] - l3 * u03 - m3 * u13 - n3 * u23) if pivots > 3 else 0.0
+    values = l1, l2, l3, m2, m3, n3, np.sqrt(r0), np.sqrt(r1), np.sqrt(r2), np.sqrt(r3)
+    for index in range(_COEFFICIENTS):
+        out[np.uintp(to + index)] = values[index]

@@ -1,0 +1,24 @@
+"""The Gaussian kernel exp(-squared distance / width), as KELM and the SVM share it."""
+
+import numpy as np
+
+
+def kernel_widths(fixed: float | None, masks: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Unless fixed, the total variance of each mask's columns: for z-scores, their number."""
+    if fixed:
+        return np.full(len(masks), fixed)
+    total = np.einsum("ij,j->i", masks, variances)
+    return np.where(total > 0, total, 1.0)
+
+
+def kernel_width(fixed: float | None, Z: np.ndarray) -> float:
+    return float(kernel_widths(fixed, np.ones((1, Z.shape[1]), dtype=bool), Z.var(axis=0))[0])
+
+
+def gaussian_kernel(A: np.ndarray, B: np.ndarray, width: float) -> np.ndarray:
+    A, B = A - B[0], B - B[0]  # Keeps the distances accurate on unscaled data.
+    kernel = A @ B.T
+    kernel -= 0.5 * np.einsum("ij,ij->i", A, A)[:, None]
+    kernel -= 0.5 * np.einsum("ij,ij->i", B, B)
+    kernel *= 2 / width
+    return np.exp(kernel, out=kernel)
