@@ -1,6 +1,7 @@
 """A dataset as every task receives it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -43,3 +44,5 @@ class Table:
     """Where the data comes from, with its credit; a file's name without its folder."""
     notes: tuple[str, ...] = ()
     """What was left out, and what a reviewer should know, as plain sentences."""
+    layout: dict[str, Any] = field(default_factory=dict)
+    """How the file was laid out, as JSON, so that new rows are read in the same way."""

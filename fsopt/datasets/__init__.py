@@ -1,0 +1,1 @@
+"""File readers, built-in tables and GEO: everything that ends in a `Table`."""

@@ -1,0 +1,100 @@
+"""What one cell means: a number, a word, or nothing."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n"})
+# Among words these are values: "-" is a negative test, and "none" a grade.
+MISSING_AMONG_NUMBERS = frozenset({"-", "--", "\u2013", "\u2014", ".", "none", "nil", "missing"})
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
+_SIGN, _POWER = "[-+\u2212]?", "(?:[eE][-+\u2212]?[0-9]+)?"
+_GROUPERS = " '\u2019"
+_NUMBER = {
+    mark: re.compile(
+        rf"{_SIGN}(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_GROUPERS}][0-9]{{3}})+)"
+        rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_POWER}|{_SIGN}(?i:inf|infinity)"
+    )
+    for mark, other in (".,", ",.")
+}
+_TO_PYTHON = {
+    mark: str.maketrans({mark: ".", "\u2212": "-"} | dict.fromkeys(other + _GROUPERS))
+    for mark, other in (".,", ",.")
+}
+_PLAIN = re.compile(r"-?[0-9]{1,15}\.[0-9]+|-?[0-9]{1,15}")
+_EXACT_DIGITS = 15
+_TRUTH = {"1": "true", "yes": "true", "y": "true", "0": "false", "-1": "false"}
+_TRUTH |= {"no": "false", "n": "false", "true": "true", "false": "false"}
+
+
+def tidy(text: str) -> str:
+    """Text without outer spaces, line breaks or invisible marks."""
+    return " ".join((text if text.isascii() else text.translate(_INVISIBLE)).split())
+
+
+def parse(text: str, decimal: str = ".") -> float | str:
+    """A cell's number, NaN if it is missing, or else its tidied text."""
+    if decimal == "." and _PLAIN.fullmatch(text):
+        return float(text)
+    text = tidy(text)
+    if text.casefold() in MISSING:
+        return math.nan
+    # A spreadsheet's two ways of saving digits as text.
+    digits = text[2:-1] if text.startswith('="') and text.endswith('"') else text.lstrip("'")
+    if is_long_id(digits) or not _NUMBER[decimal].fullmatch(digits):
+        return text
+    return float(digits.translate(_TO_PYTHON[decimal]))
+
+
+def is_long_id(text: str) -> bool:
+    """Whether a float would lose digits of this whole number, and so merge two subjects."""
+    return len(text) > _EXACT_DIGITS and text.isascii() and text.isdigit()
+
+
+def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:
+    """The decimal mark that most cells prove, and a cell that reads both ways, such as 1,234."""
+    votes: Counter[str] = Counter()
+    ambiguous = None
+    for cell in cells:
+        if "." in cell or "," in cell:
+            text = tidy(cell).rstrip(" %")
+            marks = [mark for mark, number in _NUMBER.items() if number.fullmatch(text)]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+            elif marks and (ambiguous is None or "," in text):
+                ambiguous = text
+    return max(".,", key=votes.__getitem__) if votes else None, ambiguous
+
+
+def spell(value: float | str) -> str:
+    """A cell as a label. 1, 1.0 and a workbook's 1 are the same label; missing is empty."""
+    if isinstance(value, str):
+        return value
+    if math.isnan(value):
+        return ""
+    return str(int(value)) if value.is_integer() else repr(float(value))
+
+
+def fold(label: str) -> str:
+    """What two spellings of one label share."""
+    text = spell(parse(label))
+    # In the genotypes AA, Aa and aa, case is the meaning.
+    if re.fullmatch(r"(?:([a-z])\1)+", text.casefold()):
+        return text
+    return text.casefold().replace(" ", "")
+
+
+def truth(label: str) -> str | None:
+    """ "true" or "false" for the usual spellings of yes and no."""
+    return _TRUTH.get(fold(label))
+
+
+def natural_order(label: str) -> tuple:
+    """Sort numbers by value, and "stage 2" before "stage 10"."""
+    value = parse(label)
+    if not isinstance(value, str) and not math.isnan(value):
+        return (0, value)
+    parts = re.split(r"([0-9]+)", label.casefold())
+    return (1, [part.zfill(20) if part.isdigit() else part for part in parts], label)

@@ -1,0 +1,191 @@
+"""A file's cells under their column names, before any column has a role."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from fsopt.datasets.cells import fold, natural_order, spell, tidy
+from fsopt.errors import InputError, choices
+
+MAX_BYTES = 2**30
+MAX_ROWS = 2_000_000
+MAX_COLUMNS = 1_000_000
+MAX_CELLS = 100_000_000
+
+
+class FixableError(InputError):
+    """An error that one more key in the spec would settle. `fsopt init` writes that key."""
+
+    def __init__(self, message: str, key: str = "", value: Any = None, why: str = "") -> None:
+        super().__init__(message)
+        self.key, self.value, self.why = key, value, why
+
+
+def check_size(origin: str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{origin} has about {rows:,} rows and {columns:,} columns. The limits are "
+            f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. "
+            "Save the part that you need as a smaller file."
+        )
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f"'{name}'" for name in names[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def numbered(width: int) -> list[str]:
+    """Names for the columns of a file that has none."""
+    return [f"x{position}" for position in range(1, width + 1)]
+
+
+def no_words(rows: int) -> np.ndarray:
+    return np.full(rows, "", dtype=object)
+
+
+def code(labels: Sequence[str] | np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Codes (-1 for missing) and sorted levels. Each level takes its commonest spelling."""
+    tally = Counter(labels)
+    tally.pop("", None)
+    keys = {label: fold(label) for label in tally}
+    spelling: dict[str, str] = {}
+    for label in sorted(tally, key=lambda label: (-tally[label], label)):
+        spelling.setdefault(keys[label], label)
+    levels = tuple(sorted(spelling.values(), key=natural_order))
+    position = {keys[level]: index for index, level in enumerate(levels)}
+    codes = {label: position[key] for label, key in keys.items()} | {"": -1}
+    return np.fromiter(map(codes.__getitem__, labels), np.int64, len(labels)), levels
+
+
+@dataclass(kw_only=True)
+class Frame:
+    origin: str
+    names: list[str]
+    values: np.ndarray
+    """Rows by columns. NaN where a cell is missing or holds a word."""
+    words: dict[int, np.ndarray] = field(default_factory=dict)
+    """For each column with any word: its words, and "" in its other cells."""
+    lines: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    """Each row's number in its file."""
+    files: np.ndarray | None = None
+    """Each row's file, where there are several."""
+    headed: bool = True
+    turned: bool = False
+    """The file has its features in rows."""
+    decimal: str | None = None
+    aside: set[str] = field(default_factory=set)
+    """Annotations of the samples, which are features only on request."""
+    unshared: set[str] = field(default_factory=set)
+    """Columns that some of the stacked files lack."""
+    categorical: set[str] = field(default_factory=set)
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Spec keys that the source itself supplies."""
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not len(self.lines):
+            self.lines = np.arange(1, len(self.values) + 1)
+
+    @classmethod
+    def of(cls, origin: str, columns: Mapping[str, Any], **rest: Any) -> Self:
+        """From whole columns, each of numbers or of words."""
+        arrays = [np.asarray(column) for column in columns.values()]
+        values = np.full((len(arrays[0]), len(arrays)), np.nan)
+        words = {}
+        for position, array in enumerate(arrays):
+            if array.dtype.kind in "OU":
+                words[position] = array.astype(object)
+            else:
+                values[:, position] = array
+        return cls(origin=origin, names=list(columns), values=values, words=words, **rest)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            found.setdefault(name.casefold(), []).append(position)
+        return found
+
+    def named(self, name: str) -> int | None:
+        """The column of this name, or the only one that differs from it in case."""
+        name = tidy(name)
+        if name in self.positions:
+            return self.positions[name]
+        alike = self._folded.get(name.casefold(), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str, key: str) -> int:
+        """The column that the spec's `key` names, or gives by position."""
+        if (position := self.named(name)) is not None:
+            return position
+        width = len(self.names)
+        is_position = re.fullmatch(r"-?[0-9]{1,9}", name) and not self.turned
+        if is_position and 0 < abs(int(name)) <= width:
+            return int(name) - 1 if int(name) > 0 else width + int(name)
+        if is_position or not self.headed:
+            hint = f"Positions run from 1 to {width}, and -1 is the last."
+            if not self.headed:
+                hint += " The file seems to have no header; if it has, set `header: true`."
+        else:
+            hint = choices(name, sorted(self.names, key=lambda other: other not in self.aside))
+        raise InputError(f"{key}: {self.origin} has no column {name!r}. {hint}")
+
+    def labels(self, column: int) -> np.ndarray:
+        """A column as text, with "" for missing."""
+        numbers, inverse = np.unique(self.values[:, column], return_inverse=True)
+        text = np.array([spell(number) for number in numbers.tolist()], dtype=object)[inverse]
+        words = self.words.get(column)
+        return text if words is None else np.where(words == "", text, words)
+
+    def where(self, row: int, column: int) -> str:
+        file = self.origin if self.files is None else self.files[row]
+        along, across = ("column", "row") if self.turned else ("row", "column")
+        return f"{file}, {along} {self.lines[row]}, {across} {self.names[column]!r}"
+
+    def take_rows(self, keep: np.ndarray) -> Self:
+        if keep.dtype == bool and keep.all():
+            return self
+        words = {column: cells[keep] for column, cells in self.words.items()}
+        return replace(
+            self,
+            values=self.values[keep],
+            words={column: cells for column, cells in words.items() if cells.any()},
+            lines=self.lines[keep],
+            files=None if self.files is None else self.files[keep],
+        )
+
+    def take_columns(self, keep: Sequence[int]) -> Self:
+        return replace(
+            self,
+            names=[self.names[column] for column in keep],
+            values=self.values[:, keep],
+            words={new: self.words[old] for new, old in enumerate(keep) if old in self.words},
+        )
+
+    def beside(self, other: "Frame") -> Self:
+        """This frame with the columns of `other` after its own."""
+        width = len(self.names)
+        return replace(
+            self,
+            names=self.names + other.names,
+            values=np.hstack([self.values, other.values]),
+            words=self.words | {width + column: cells for column, cells in other.words.items()},
+            aside=self.aside | other.aside,
+            categorical=self.categorical | other.categorical,
+            notes=self.notes + other.notes,
+        )

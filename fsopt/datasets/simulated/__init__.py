@@ -1,0 +1,1 @@
+"""Seeded simulations of the papers' data. None of their rows is a real measurement."""

@@ -1,0 +1,161 @@
+"""The `dataset:` mapping of a spec."""
+
+import re
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from fsopt.datasets.builtin import BUILTINS
+from fsopt.errors import choices
+from fsopt.settings import Settings
+
+SOURCE_KEYS = ("path", "builtin", "geo", "openml", "sources")
+NCBI_COUNTS = "ncbi_counts"
+
+
+def _as_text(given: Any) -> Any:
+    if isinstance(given, bool):
+        return str(given).lower()
+    if isinstance(given, float) and given.is_integer():
+        given = int(given)
+    return str(given).strip() if isinstance(given, str | int | float | PurePath) else given
+
+
+def _as_list(given: Any) -> Any:
+    if given is None:
+        return ()
+    return given if isinstance(given, list | tuple) else (given,)
+
+
+def _short_for(key: str, given: Any) -> Any:
+    return given if isinstance(given, dict | Settings | None) else {key: given}
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+
+
+class Part(Settings):
+    """A column, or the part of its cells that a regular expression picks."""
+
+    column: Text
+    pattern: str | None = None
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from error
+        return pattern
+
+
+class TestFile(Settings):
+    """A second table with the same columns, kept for external validation."""
+
+    path: Text
+    sheet: Text | None = None
+
+
+class LabelFile(TestFile):
+    """A second table with one row for each sample, joined by its `id` column."""
+
+    id: Text | None = None
+
+
+ColumnPart = Annotated[Part | None, BeforeValidator(lambda given: _short_for("column", given))]
+_PathAlone = BeforeValidator(lambda given: _short_for("path", given))
+
+
+class DatasetSpec(Settings):
+    """Where a table comes from, and what its columns are for."""
+
+    name: Text | None = None
+    path: Text | None = None
+    builtin: Text | None = None
+    geo: Text | None = None
+    openml: Text | None = None
+    sources: tuple["DatasetSpec", ...] = ()
+
+    sheet: Text | None = None
+    header: bool | Annotated[int, Field(ge=1)] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    missing: Texts = ()
+    replace: dict[Text, float] = Field(default_factory=dict)
+
+    features_in_rows: bool = False
+    feature_names: Text | None = None
+    labels: Annotated[LabelFile | None, _PathAlone] = None
+    test: Annotated[TestFile | None, _PathAlone] = None
+    expression: Text | None = None
+    platform: Text | None = None
+    counts: bool = False
+
+    target: ColumnPart = None
+    positive: Text | None = None
+    classes: dict[Text, Texts] = Field(default_factory=dict)
+    groups: ColumnPart = None
+    studies: ColumnPart = None
+    outcomes: Texts = ()
+    features: Texts = ()
+    drop: Texts = ()
+    keep: Texts = ()
+    categories: Texts = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        return {"path" if PurePath(given.strip()).suffix else "builtin": given}
+
+    @field_validator("builtin")
+    @classmethod
+    def _is_builtin(cls, name: str | None) -> str | None:
+        if name is not None and name not in BUILTINS:
+            raise ValueError(f"no built-in dataset is called {name!r}. {choices(name, BUILTINS)}")
+        return name
+
+    @field_validator("geo", "platform")
+    @classmethod
+    def _is_accession(cls, given: str | None, info: Any) -> str | None:
+        example = "GSE116250" if info.field_name == "geo" else "GPL570"
+        if given is not None and not re.fullmatch(f"{example[:3]}[0-9]{{1,9}}", given.upper()):
+            raise ValueError(f"{given!r} is not an accession such as {example}.")
+        return given and given.upper()
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _from_list(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return given
+        return {str(_as_text(label)): label for label in _as_list(given)}
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        given = [key for key in SOURCE_KEYS if getattr(self, key)]
+        if len(given) != 1:
+            found = f"; this has {' and '.join(given)}" if given else ""
+            raise ValueError(f"give exactly one of {', '.join(SOURCE_KEYS)}{found}.")
+        if any(source.sources or source.test for source in self.sources):
+            raise ValueError("an entry of sources cannot have sources or a test of its own.")
+        return self
+
+    @property
+    def title(self) -> str:
+        """The table's name, before anything is read."""
+        if self.name:
+            return self.name
+        if self.path:
+            return PurePath(re.sub(r"(?i)\.gz$", "", self.path)).stem
+        if self.openml:
+            return f"openml_{self.openml}" if self.openml.isdigit() else self.openml
+        return self.builtin or self.geo or "+".join(source.title for source in self.sources)
+
+    def with_defaults(self, defaults: dict[str, Any]) -> "DatasetSpec":
+        """This spec, with `defaults` for the keys that it leaves empty."""
+        given = self.model_dump(exclude_defaults=True)
+        return DatasetSpec.model_validate(defaults | given) if defaults else self
