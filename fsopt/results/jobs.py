@@ -1,0 +1,65 @@
+"""The finished jobs of one series, as columns."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from fsopt.results.frames import Block
+from fsopt.results.manifest import DatasetInfo, MethodInfo
+from fsopt.results.record import Record
+
+
+class Jobs:
+    def __init__(
+        self, dataset: DatasetInfo, method: MethodInfo, found: Iterable[tuple[int, int, Record]]
+    ) -> None:
+        """`found` holds at least one job, in order of seed and fold."""
+        self.dataset, self.method = dataset, method
+        seeds, folds, records = zip(*found, strict=True)
+        self.records: tuple[Record, ...] = records
+        self.seed, self.fold = np.array(seeds), np.array(folds)
+        seen, counts = np.unique(self.seed, return_counts=True)
+        self.whole_seeds = seen[counts == len(dataset.folds)]
+        self.in_whole_seed = np.isin(self.seed, self.whole_seeds)
+        self.names: Block = {"dataset": dataset.name, "method": method.label}
+        self._joined: dict[str, np.ndarray] = {}
+
+    def keys(self, job: np.ndarray | slice = slice(None)) -> Block:
+        """The key columns of the given jobs."""
+        return {**self.names, "seed": self.seed[job], "fold": self.fold[job]}
+
+    def each(self, field: str) -> np.ndarray:
+        """One number from each record."""
+        return np.array([getattr(record, field) for record in self.records])
+
+    def joined(self, field: str) -> np.ndarray:
+        """An array of the records, end to end."""
+        if field not in self._joined:
+            self._joined[field] = np.concatenate([getattr(item, field) for item in self.records])
+        return self._joined[field]
+
+    def sizes(self, field: str) -> np.ndarray:
+        return np.array([len(getattr(record, field)) for record in self.records])
+
+    def owners(self, field: str) -> np.ndarray:
+        """The job of each element of `joined(field)`."""
+        return np.repeat(np.arange(len(self.records)), self.sizes(field))
+
+    @cached_property
+    def row_job(self) -> np.ndarray:
+        return self.owners("samples")
+
+    @property
+    def subjects(self) -> np.ndarray:
+        """The independent unit that each test row belongs to."""
+        return self.joined("groups" if len(self.records[0].groups) else "samples")
+
+    @property
+    def scores(self) -> np.ndarray:
+        """Test rows by classes."""
+        return self.joined("scores").reshape(len(self.row_job), len(self.dataset.classes))
+
+    def by_seed(self, values: np.ndarray) -> np.ndarray:
+        """A value of each job, as whole seeds by folds."""
+        return values[self.in_whole_seed].reshape(-1, len(self.dataset.folds))

@@ -1,0 +1,83 @@
+"""Friedman's test across datasets or functions (Demsar 2006, JMLR 7)."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from scipy.special import chdtrc, ndtr
+
+from fsopt.results.frames import Block, text
+from fsopt.results.metrics import merit
+from fsopt.results.scored import Scored
+from fsopt.results.statistics.adjust import LEVEL, holm
+from fsopt.results.statistics.summary import mean_and_sd
+
+
+def ranks(
+    contests: list[list[Scored]], compared: tuple[str, ...], comparisons: list[Block]
+) -> Iterator[Block]:
+    """Only datasets on which every method has a result take part."""
+    entries = [[result.jobs.method.label for result in rivals] for rivals in contests]
+    labels = max(entries, key=len, default=[])
+    full = [rivals for rivals, entry in zip(contests, entries, strict=True) if entry == labels]
+    for metric in compared if len(full) > 1 else ():
+        means = np.array([[_mean(result, metric) for result in rivals] for rivals in full])
+        defined = ~np.isnan(means).any(axis=1)
+        if defined.sum() < 2:
+            continue
+        used = {full[at][0].jobs.dataset.name for at in np.flatnonzero(defined)}
+        verdicts = Counter(
+            (versus, verdict)
+            for block in comparisons
+            if block["metric"] == metric and block["dataset"] in used
+            for method, versus, verdict in zip(
+                block["method"], block["versus"], block["verdict"], strict=True
+            )
+            if method == labels[0]
+        )
+        yield {
+            "metric": metric,
+            "method": text(labels),
+            **friedman(-merit(metric, means[defined])),
+            "reference": labels[0],
+            **{
+                column: np.array([verdicts[label, verdict] for label in labels])
+                for column, verdict in (("wins", "better"), ("ties", "tie"), ("losses", "worse"))
+            },
+        }
+
+
+def _mean(result: Scored, metric: str) -> float:
+    values = result.per_seed[metric]
+    values = np.sort(values[~np.isnan(values)])  # so that equal values in any order tie
+    return mean_and_sd(values)[0] if len(values) else np.nan
+
+
+def friedman(losses: np.ndarray) -> Block:
+    """`losses` is datasets by methods. The first method is the one the others are tested against."""
+    from scipy.stats import rankdata
+
+    datasets, methods = losses.shape
+    centred = rankdata(losses, axis=1) - (methods + 1) / 2
+    spread = (centred**2).sum()  # ties make it smaller
+    statistic = (methods - 1) * (centred.sum(axis=0) ** 2).sum() / spread if spread else 0.0
+    mean_rank = centred.mean(axis=0) + (methods + 1) / 2
+    error = np.sqrt(methods * (methods + 1) / (6 * datasets))
+    p = np.r_[np.nan, 2 * ndtr(-np.abs(mean_rank[1:] - mean_rank[0]) / error)]
+    return {
+        "mean_rank": mean_rank,
+        "datasets": datasets,
+        "friedman": statistic,
+        "friedman_p": chdtrc(methods - 1, statistic),
+        "critical_difference": _nemenyi_factor(methods) * error,
+        "p_value": p,
+        "p_adjusted": holm(p),
+    }
+
+
+@cache
+def _nemenyi_factor(methods: int) -> float:
+    from scipy.stats import studentized_range
+
+    return studentized_range.ppf(1 - LEVEL, methods, np.inf) / np.sqrt(2)

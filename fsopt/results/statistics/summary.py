@@ -1,0 +1,41 @@
+"""Each metric over the whole seeds, with an interval that carries the sample's uncertainty."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fsopt.results.frames import Block
+from fsopt.results.manifest import Task
+from fsopt.results.scored import Scored
+from fsopt.results.statistics.intervals import interval
+
+
+def summary(result: Scored, task: Task) -> Iterator[Block]:
+    for metric, values in sorted(result.per_seed.items()):
+        values = values[~np.isnan(values)]
+        row = dict.fromkeys(["mean", "sd", "ci_low", "ci_high", "median", "min", "max"], np.nan)
+        if len(values):
+            mean, sd = mean_and_sd(values)
+            row |= {"mean": mean, "sd": sd, "min": values.min(), "max": values.max()}
+            row["median"] = np.median(values)
+            if metric in result.shifts:
+                row["ci_low"], row["ci_high"] = interval(result, metric, mean)
+            elif task == "functions":
+                # No sample here: the seeds are independent draws of the thing measured.
+                margin = stdtrit(len(values) - 1, 0.975) * sd / np.sqrt(len(values))
+                floor = result.jobs.dataset.minimum if metric == "fitness" else 0.0
+                floor = -np.inf if floor is None else min(floor, values.min())
+                row["ci_low"], row["ci_high"] = np.maximum(mean - margin, floor), mean + margin
+        yield {**result.jobs.names, "metric": metric, **row, "seeds": len(values)}
+
+
+def mean_and_sd(values: np.ndarray) -> tuple[float, float]:
+    if not np.isfinite(values).all():
+        return sum(values.tolist()), np.nan
+    if values.min() == values.max():
+        return values[0], 0.0 if len(values) > 1 else np.nan
+    # The square of a fitness of 1e-200 underflows. Scaling by a power of two is exact.
+    power = np.frexp(np.abs(values).max())[1]
+    scaled = np.ldexp(values, -power)
+    return np.ldexp(scaled.mean(), power), np.ldexp(scaled.std(ddof=1), power)
