@@ -8,6 +8,9 @@ SCREENS: Registry[Screen] = Registry(
     {
         "variance": "variance:Variance",
         "anova": "anova:Anova",
+        "mutual_information": "information:MutualInformation",
         "relieff": "relieff:ReliefF",
+        "mrmr": "information:MRMR",
+        "differential_expression": "differential_expression:DifferentialExpression",
     },
 )

@@ -1,0 +1,72 @@
+"""Features as small whole numbers, and the information in them."""
+
+import numpy as np
+
+from fsopt.algorithms.encoding import imputed
+from fsopt.algorithms.screens.base import by_blocks
+from fsopt.algorithms.training import Training
+
+
+def binned(training: Training, bins: int, *, equal_width: bool = False) -> tuple[np.ndarray, ...]:
+    """The features' codes and the target's. Categories and classes keep their own levels."""
+
+    def cut(block: np.ndarray) -> np.ndarray:
+        return (_equal_width if equal_width else _equal_frequency)(block, bins)
+
+    X = imputed(training.X, training.categorical)
+    codes = by_blocks(cut, X)
+    codes[:, training.categorical] = X[:, training.categorical]
+    return codes, training.y if training.n_classes else cut(training.y[:, None])[:, 0]
+
+
+def _equal_width(X: np.ndarray, bins: int) -> np.ndarray:
+    span = np.ptp(X, axis=0)
+    place = (X - X.min(axis=0)) / np.where(span > 0, span, 1)
+    return np.minimum(place * bins, bins - 1).astype(np.int32)
+
+
+def _equal_frequency(X: np.ndarray, bins: int) -> np.ndarray:
+    """Equal values share the bin of their middle rank, so a lopsided 0/1 column keeps two."""
+    rows, ordered = len(X), np.sort(X, axis=0)
+    codes = np.zeros(X.shape, dtype=np.int32)
+    for boundary in range(1, bins):
+        edge = ordered[boundary * rows // bins]
+        above, reached = edge < X, edge <= X
+        twice_middle = 2 * rows - above.sum(axis=0) - reached.sum(axis=0)
+        codes += above | (reached & (twice_middle * bins >= 2 * boundary * rows))
+    return codes
+
+
+def entropy(codes: np.ndarray) -> np.ndarray:
+    """Each column's Shannon entropy, in nats."""
+    return by_blocks(lambda block: _entropy(_tally(block)), codes)
+
+
+def information(codes: np.ndarray, target: np.ndarray, *, corrected: bool = False) -> np.ndarray:
+    """Each column's mutual information with the target, in nats.
+
+    `corrected` takes off what chance alone gives (Miller 1955), which grows with the levels.
+    """
+    _, target, sizes = np.unique(target, return_inverse=True, return_counts=True)
+
+    def measure(block: np.ndarray) -> np.ndarray:
+        own, joint = _tally(block), _tally(block * np.intp(len(sizes)) + target[:, None])
+        shared = _entropy(own) + _entropy(sizes[None]) - _entropy(joint)
+        if corrected:
+            shared -= (np.count_nonzero(own, axis=1) - 1) * (len(sizes) - 1) / (2 * len(target))
+        return shared
+
+    # Rounding lets features with the same counts in another order tie.
+    return by_blocks(measure, codes).round(12)
+
+
+def _tally(codes: np.ndarray) -> np.ndarray:
+    """Columns by levels: how many rows hold each."""
+    levels, columns = int(codes.max()) + 1, codes.shape[1]
+    cells = codes + levels * np.arange(columns)
+    return np.bincount(cells.ravel("K"), minlength=levels * columns).reshape(columns, levels)
+
+
+def _entropy(tally: np.ndarray) -> np.ndarray:
+    shares = tally / tally[0].sum()
+    return -(shares * np.log(np.where(tally > 0, shares, 1))).sum(axis=1)

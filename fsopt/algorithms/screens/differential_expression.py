@@ -1,0 +1,146 @@
+"""P4's gene filter: a test in each study, then a meta-analysis."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from fsopt.algorithms.screens.anova import association
+from fsopt.algorithms.screens.base import Screen
+from fsopt.algorithms.screens.gene_tests import deseq2, size_factors, t_test
+from fsopt.algorithms.screens.meta_analysis import benjamini_hochberg, fisher, same_direction
+from fsopt.algorithms.training import Training
+from fsopt.errors import InputError, import_extra
+
+_FEWEST_PER_CLASS = 2
+_FEWEST_FOR_REGRESSION = 4
+# No expression value on a log scale comes near this.
+_LARGEST_LOG = 100
+
+
+@dataclass(frozen=True)
+class Calls:
+    p_values: np.ndarray
+    """Each gene's p-value over all studies; NaN if none tested it."""
+    adjusted: np.ndarray
+    called: np.ndarray
+    """True where the adjusted p-value is within `fdr` and the studies agree on the direction."""
+
+
+class DifferentialExpression(Screen):
+    """The genes called differentially expressed, with a meta-analysis across studies."""
+
+    fdr: float = Field(0.05, gt=0, lt=1)
+    counts_test: Literal["deseq2", "t"] = "deseq2"
+    """The test for read counts. Any other table gets t-tests."""
+    min_count: float = Field(10, ge=0)
+    """A study tests a gene only if its mean normalised count there reaches this."""
+
+    def check(self, training: Training) -> None:
+        if not any(next(_studies(contrast), None) for contrast in _contrasts(training)):
+            need = (
+                f"{_FEWEST_PER_CLASS} samples in a class and {_FEWEST_PER_CLASS} outside it"
+                if training.n_classes
+                else f"{_FEWEST_FOR_REGRESSION} samples whose targets differ"
+            )
+            raise InputError(
+                f"screen differential_expression: no study has {need}, so no gene can be tested. "
+                "Use another screen, such as anova, which pools the studies."
+            )
+        if training.counts is None:
+            return
+        if not (training.counts >= 0).all():
+            raise InputError(
+                "screen differential_expression: the counts have missing or negative values. "
+                "Give raw read counts, or use another screen, such as anova."
+            )
+        if not self._expressed(training.counts, size_factors(training.counts)).any():
+            raise InputError(
+                f"screen differential_expression: no gene has a mean count of {self.min_count:g}. "
+                "Give raw read counts, or lower min_count."
+            )
+        if self.counts_test == "deseq2":
+            try:
+                import_extra("pydeseq2", "genomics")
+            except InputError as error:
+                raise InputError(f"{error} Or give the screen counts_test: t.") from error
+
+    def select(self, training: Training, rng: np.random.Generator) -> np.ndarray:
+        calls = self.calls(training)
+        tested = ~np.isnan(calls.p_values)
+        passed = np.flatnonzero(next(m for m in (calls.called, tested, ~tested) if m.any()))
+        p_values = calls.p_values[passed]
+        if not (p_values > 0).all():  # p-values that underflowed, or none at all
+            return passed[np.lexsort((-association(training)[passed], p_values))[: self.keep]]
+        return passed[np.argsort(p_values, kind="stable")[: self.keep]]
+
+    def calls(self, training: Training) -> Calls:
+        if training.counts is None:
+            training = replace(training, X=_log_scale(training.X, training.categorical))
+        genes = np.arange(training.X.shape[1])
+        combined, agreed = [], []
+        for contrast in _contrasts(training):
+            tests = [self._test(study) for study in _studies(contrast)]
+            p_values, effects = np.reshape(tests, (len(tests), 2, len(genes))).swapaxes(0, 1)
+            combined.append(fisher(p_values))
+            agreed.append(same_direction(effects))
+        # With several classes a gene counts by its best contrast, after Bonferroni's correction.
+        best = np.nan_to_num(combined, nan=np.inf).argmin(axis=0)
+        contrasts = np.count_nonzero(~np.isnan(combined), axis=0)
+        p_values = np.minimum(np.array(combined)[best, genes] * contrasts, 1)
+        adjusted = benjamini_hochberg(p_values)
+        return Calls(p_values, adjusted, (adjusted <= self.fdr) & np.array(agreed)[best, genes])
+
+    def _test(self, study: Training) -> np.ndarray:
+        if study.counts is None:
+            return t_test(study)
+        result = np.full((2, study.X.shape[1]), np.nan)
+        depths = size_factors(study.counts)
+        expressed = self._expressed(study.counts, depths)
+        if not expressed.any():
+            return result
+        counts = study.counts.compress(expressed, axis=1)
+        if self.counts_test == "deseq2":
+            result[:, expressed] = deseq2(counts, study.y)
+        else:
+            logs, plain = np.log2(counts / depths[:, None] + 1), study.categorical[expressed]
+            result[:, expressed] = t_test(replace(study, X=logs, categorical=plain, counts=None))
+        return result
+
+    def _expressed(self, counts: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        means = (1 / depths) @ counts / len(counts)
+        return (means >= self.min_count) & (means > 0)
+
+
+def _log_scale(X: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    """Raw intensities as log2(x + 1). Anything else is taken to be on a log scale already."""
+    raw = (X > _LARGEST_LOG).any(axis=0)[~categorical].any() and not (X < 0).any()
+    return np.where(categorical, X, np.log2(X + 1)) if raw else X
+
+
+def _contrasts(training: Training) -> list[Training]:
+    """The table with each class set against the rest. Two classes need only one such contrast."""
+    if not training.n_classes:
+        return [training]
+    labels = np.unique(training.y)
+    return [
+        replace(training, y=(training.y == label).astype(int), n_classes=2)
+        for label in (labels if len(labels) > 2 else labels[-1:])
+    ]
+
+
+def _studies(contrast: Training) -> Iterator[Training]:
+    """The studies with enough samples for a test."""
+    studies = contrast.studies
+    for study in (
+        [contrast]
+        if studies is None
+        else (contrast.rows(studies == code) for code in np.unique(studies))
+    ):
+        if contrast.n_classes:
+            if np.bincount(study.y, minlength=2).min() >= _FEWEST_PER_CLASS:
+                yield study
+        elif len(study.y) >= _FEWEST_FOR_REGRESSION and np.ptp(study.y):
+            yield study

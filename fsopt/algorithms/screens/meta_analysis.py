@@ -1,0 +1,30 @@
+"""Combining the tests of several studies (Rau, Marot and Jaffrezic 2014).
+
+Arrays are studies by genes, with NaN where a study did not test a gene.
+"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+
+def fisher(p_values: np.ndarray) -> np.ndarray:
+    """Each gene's combined p-value, over the studies that tested it; NaN if none did."""
+    studies = np.count_nonzero(~np.isnan(p_values), axis=0)
+    with np.errstate(divide="ignore"):
+        statistic = -2 * np.nansum(np.log(p_values), axis=0)
+    return np.where(studies > 0, chdtrc(2 * np.maximum(studies, 1), statistic), np.nan)
+
+
+def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
+    """Adjusted p-values. An untested gene stays NaN and does not count."""
+    tested = np.count_nonzero(~np.isnan(p_values))
+    descending = np.argsort(p_values)[:tested][::-1]
+    adjusted = np.full(len(p_values), np.nan)
+    scaled = p_values[descending] * tested / np.arange(tested, 0, -1)
+    adjusted[descending] = np.minimum.accumulate(scaled)
+    return adjusted
+
+
+def same_direction(effects: np.ndarray) -> np.ndarray:
+    """True for each gene that rises in every study that tested it, or falls in every one."""
+    return (effects <= 0).any(axis=0) != (effects >= 0).any(axis=0)

@@ -1,0 +1,122 @@
+"""An approximation of the GNN selector of Xie et al. (2022), P4's GNN+SVM.
+
+It has no GeneMANIA links, no trained network and no link prediction: messages pass along a graph
+of correlations alone.
+"""
+
+import warnings
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from fsopt.algorithms.encoding import Encoder
+from fsopt.algorithms.screens.anova import Anova, f_scores
+from fsopt.algorithms.screens.information import MutualInformation
+from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector, best_ranked
+from fsopt.algorithms.selectors.importance import forest_importances, squared_weights
+from fsopt.algorithms.selectors.lasso import encode_targets
+from fsopt.algorithms.selectors.penalised import PenalisedModel
+from fsopt.algorithms.selectors.rfe import RFE
+from fsopt.algorithms.training import Training
+
+_MESSAGE_ROUNDS = 2
+
+
+class GraphSelector(Selector):
+    """An approximation of P4's GNN+SVM: the best gene of each cluster of a correlation graph."""
+
+    tasks: ClassVar[tuple[str, ...]] = ("classification",)
+
+    k: int = Field(10, ge=1)
+    """Clusters, each of which gives one feature."""
+    candidates: int = Field(500, ge=1, le=5000)
+    neighbors: int = Field(10, ge=1)
+
+    def select(self, task: SelectionTask) -> Selection:
+        data = task.training
+        pool = Anova(keep=self.candidates).select(data, task.rng)
+        encoder = Encoder(data.X[:, pool], data.categorical[pool])
+        varies = encoder.columns.any(axis=0)
+        if not varies.any() or not np.ptp(data.y):
+            return Selection(best_ranked(pool[:1], task))
+        nodes, owner = encoder.columns[:, varies], encoder.owner[varies]
+        nodes = nodes / nodes.std(axis=0)
+        cluster = self._clusters(pass_messages(nodes, self.neighbors), task.rng)
+        winners = []
+        for label in np.unique(cluster):
+            members = np.flatnonzero(cluster == label)
+            merits = _merits(nodes[:, members], data, task.rng)
+            winners.append(members[aggregate_ranks(merits).argmin()])
+        # The pool is in order of F, so under `max_features` the weakest winners go.
+        return Selection(best_ranked(pool[np.unique(owner[winners])], task))
+
+    def _clusters(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        from sklearn.cluster import spectral_clustering
+
+        if states.shape[1] <= self.k:
+            return np.arange(states.shape[1])
+        affinity = np.abs(np.corrcoef(states.T))
+        # Copies of a gene, or unrelated blocks of genes, draw warnings but still cluster.
+        with warnings.catch_warnings(action="ignore"):
+            return spectral_clustering(
+                affinity, n_clusters=self.k, random_state=int(rng.integers(2**32))
+            )
+
+
+def pass_messages(nodes: np.ndarray, neighbors: int) -> np.ndarray:
+    """Blend each z-scored column with those most correlated with it, signs aligned."""
+    if nodes.shape[1] == 1:
+        return nodes
+    correlation = nodes.T @ nodes / len(nodes)
+    strength = np.abs(correlation)
+    np.fill_diagonal(strength, -np.inf)
+    nearest = np.argsort(-strength, axis=1, kind="stable")[:, :neighbors]
+    links = np.zeros_like(strength)
+    np.put_along_axis(links, nearest, np.exp(np.take_along_axis(strength, nearest, 1)), axis=1)
+    links /= links.sum(axis=1, keepdims=True)
+    links = links + links.T
+    links *= np.sign(correlation) / links.sum(axis=1, keepdims=True)
+    for _ in range(_MESSAGE_ROUNDS):
+        nodes = (nodes + nodes @ links.T) / 2
+    return nodes
+
+
+def aggregate_ranks(merits: np.ndarray) -> np.ndarray:
+    """Robust rank aggregation (Kolde et al. 2012) of rankers by genes. Lower is better."""
+    from scipy.special import betainc
+    from scipy.stats import rankdata
+
+    rankers, genes = merits.shape
+    # Ties take the worst rank: a gene that a sparse model left out has earned nothing from it.
+    ranks = np.sort(rankdata(-merits, method="max", axis=1) / genes, axis=0)
+    order = np.arange(1, rankers + 1)[:, None]
+    return betainc(order, rankers + 1 - order, ranks).min(axis=0)
+
+
+def _merits(X: np.ndarray, data: Training, rng: np.random.Generator) -> np.ndarray:
+    """Eight rankers by columns; higher is better."""
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    y, n_classes, genes = data.y, data.n_classes, np.arange(X.shape[1])
+    none, targets = np.zeros(len(genes), dtype=bool), encode_targets(data)
+    correlation = np.abs(((targets - targets.mean(axis=0)) / targets.std(axis=0)).T @ X)
+    lasso = PenalisedModel(np.c_[np.ones(len(y)), X], targets, np.ones(len(y), bool), logistic=True)
+    lasso.fit(0.1 * (correlation.T * targets.std(axis=0)).max() / len(y), 0)
+    tree = DecisionTreeClassifier(random_state=int(rng.integers(2**32)))
+    rfe, survival = RFE(), np.zeros(len(genes))
+    for ranking, _, _ in rfe.rounds(X, genes, y, n_classes, none, rfe.sizes(len(genes), 1)):
+        survival[ranking] = -np.arange(len(ranking))
+    return np.array(
+        [
+            f_scores(X, y, n_classes),
+            correlation.max(axis=0),
+            MutualInformation().scores(Training(X=X, y=y, n_classes=n_classes, categorical=none)),
+            squared_weights(lasso.weights[:, 1:], genes),
+            squared_weights(RidgeClassifier().fit(X, y).coef_, genes),
+            tree.fit(X, y).feature_importances_,
+            forest_importances(X, y, n_classes, rng, trees=100),
+            survival,
+        ]
+    )

@@ -1,0 +1,50 @@
+"""What the selectors that rank by a model's coefficients or splits share."""
+
+import numpy as np
+
+from fsopt.algorithms.folds import deal_folds
+from fsopt.algorithms.selectors.base import SelectionTask
+
+
+def inner_test_rows(task: SelectionTask) -> list[np.ndarray]:
+    """For each inner fold, True for its held-out rows. None if there is only one subject."""
+    data = task.training
+    fold = deal_folds(data.y, data.n_classes, data.groups, task.search.inner_folds, task.rng)
+    return [fold == index for index in np.unique(fold)] if fold.any() else []
+
+
+def squared_weights(weights: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """Each feature's squared coefficients, summed over its columns and over the classes."""
+    return np.bincount(owner, (np.atleast_2d(weights) ** 2).sum(axis=0))
+
+
+def forest_importances(
+    columns: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    rng: np.random.Generator,
+    *,
+    trees: int,
+    depth: int | None = None,
+) -> np.ndarray:
+    """Each column's mean share of the fall in impurity, in a random forest.
+
+    The trees are scikit-learn's. Its forest spends longer cloning and checking them than growing
+    them on a table of few rows.
+    """
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+    columns = np.asfortranarray(columns, dtype=np.float32)
+    tree = (DecisionTreeClassifier if n_classes else DecisionTreeRegressor)(
+        max_depth=depth,
+        max_features="sqrt",
+        random_state=np.random.RandomState(rng.integers(2**32)),
+    )
+    total = np.zeros(columns.shape[1])
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        for _ in range(trees):
+            drawn = np.bincount(rng.integers(len(y), size=len(y)), minlength=len(y)).astype(float)
+            tree.fit(columns, y, sample_weight=drawn, check_input=False)
+            total += tree.tree_.compute_feature_importances()
+    return total / trees

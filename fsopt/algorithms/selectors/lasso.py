@@ -1,0 +1,91 @@
+"""The lasso and the elastic net, with the penalty chosen by inner cross-validation."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from fsopt.algorithms.encoding import Encoder
+from fsopt.algorithms.screens.base import highest
+from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector, best_ranked
+from fsopt.algorithms.selectors.importance import inner_test_rows, squared_weights
+from fsopt.algorithms.selectors.penalised import PenalisedModel
+from fsopt.algorithms.training import Training
+
+_PENALTIES_PER_DECADE = 15
+# The path ends once this many smaller penalties in a row have not lowered the held-out loss.
+_PATIENCE = 10
+# As in glmnet, so that one row of a class unseen in its fold cannot decide the penalty.
+_WORST_LOG_LOSS = -np.log(1e-5)
+
+
+class Lasso(Selector):
+    """The features left by an L1 penalty, chosen by inner cross-validation."""
+
+    rule: Literal["min", "one_se"] = "min"
+    """The penalty of least held-out loss, or the largest within one standard error of it."""
+
+    def _l1_share(self) -> float:
+        return 1.0
+
+    def select(self, task: SelectionTask) -> Selection:
+        data = task.training
+        encoder = Encoder(data.X, data.categorical)
+        design, targets = np.c_[np.ones(len(data.y)), encoder.columns], encode_targets(data)
+        pull = np.abs((targets - targets.mean(axis=0)).T @ encoder.columns) / len(design)
+        # From just under the smallest L1 penalty that leaves no feature.
+        decades = 2 if design.shape[1] > len(design) else 3
+        steps = np.arange(1, decades * _PENALTIES_PER_DECADE + 1)
+        l1 = pull.max() * 10 ** (-steps / _PENALTIES_PER_DECADE)
+        path = np.c_[l1, l1 * (1 / self._l1_share() - 1)]
+        path = path[: self._best_step(task, design, targets, path) + 1]
+
+        everything = np.ones(len(design), dtype=bool)
+        model = PenalisedModel(design, targets, everything, logistic=data.n_classes > 0)
+        for penalties in path:
+            model.fit(*penalties)
+        size = squared_weights(model.weights[:, 1:], encoder.owner)
+        # Of two equal columns, rounding can leave the second a trace of weight.
+        ranking = highest(size, max(np.count_nonzero(size > 1e-20), 1))
+        return Selection(best_ranked(ranking, task), details={"penalty": float(path[-1].sum())})
+
+    def _best_step(
+        self, task: SelectionTask, design: np.ndarray, targets: np.ndarray, path: np.ndarray
+    ) -> int:
+        logistic, tests = task.training.n_classes > 0, inner_test_rows(task)
+        if not tests:
+            return _PENALTIES_PER_DECADE - 1
+        models = [PenalisedModel(design, targets, ~test, logistic=logistic) for test in tests]
+        sizes = [test.sum() for test in tests]
+        means, errors = [], []
+        for step, penalties in enumerate(path):
+            losses = np.empty(len(tests))
+            for fold, (model, test) in enumerate(zip(models, tests, strict=True)):
+                model.fit(*penalties)
+                held_out = model.losses()[test]
+                losses[fold] = (held_out.clip(max=_WORST_LOG_LOSS) if logistic else held_out).mean()
+            means.append(np.average(losses, weights=sizes))
+            variance = np.average((losses - means[-1]) ** 2, weights=sizes)
+            errors.append(np.sqrt(variance / (len(tests) - 1)))
+            if step - np.argmin(means) >= _PATIENCE:
+                break
+        best = np.argmin(means)
+        allowed = means[best] + (errors[best] if self.rule == "one_se" else 0)
+        return int(np.argmax(np.array(means) <= allowed))
+
+
+class ElasticNet(Lasso):
+    """The lasso with a share of ridge penalty, which keeps correlated features together."""
+
+    l1_ratio: float = Field(0.5, ge=0.05, le=1)
+
+    def _l1_share(self) -> float:
+        return self.l1_ratio
+
+
+def encode_targets(data: Training) -> np.ndarray:
+    """The z-scored target, or an indicator for each class present (one in all for two)."""
+    if not data.n_classes:
+        return ((data.y - data.y.mean()) / (data.y.std() or 1))[:, None]
+    labels = np.unique(data.y)
+    return (data.y[:, None] == (labels if len(labels) > 2 else labels[-1:])).astype(float)

@@ -1,0 +1,30 @@
+"""A screen as the whole selection."""
+
+from pydantic import Field, field_validator
+
+from fsopt.algorithms.screens import SCREENS
+from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector, best_ranked
+from fsopt.algorithms.training import Training
+from fsopt.errors import choices
+
+
+class TopK(Selector):
+    """The k best features by any screen."""
+
+    k: int = Field(10, ge=1)
+    by: str = "anova"
+
+    @field_validator("by")
+    @classmethod
+    def _names_a_screen(cls, name: str) -> str:
+        if name not in SCREENS:
+            raise ValueError(f"unknown screen {name!r}. {choices(name, SCREENS)}")
+        return name
+
+    def check(self, training: Training) -> None:
+        """Raise InputError if the screen cannot run on this table."""
+        SCREENS[self.by](keep=self.k).check(training)
+
+    def select(self, task: SelectionTask) -> Selection:
+        ranking = SCREENS[self.by](keep=self.k).select(task.training, task.rng)
+        return Selection(best_ranked(ranking, task))
