@@ -48,7 +48,7 @@ class Boruta(Selector):
         self, encoder: Encoder, remaining: np.ndarray, task: SelectionTask
     ) -> list[np.ndarray]:
         """One forest's importances for the remaining features, and for their shuffled copies."""
-        data, used = task.training, np.isin(encoder.owner, remaining)
+        used = np.isin(encoder.owner, remaining)
         real, owner = encoder.columns[:, used], np.searchsorted(remaining, encoder.owner[used])
         copies = -(-_FEWEST_SHADOWS // len(remaining))
         rows = np.broadcast_to(np.arange(len(real))[:, None], (len(real), len(remaining)))
@@ -59,9 +59,7 @@ class Boruta(Selector):
         ]
         importances = forest_importances(
             np.hstack([real, *shadows], dtype=np.float32),
-            data.y,
-            data.n_classes,
-            task.rng,
+            task,
             trees=self.trees,
             depth=self.depth,
         )

@@ -14,9 +14,8 @@ from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.screens.anova import Anova, f_scores
 from fsopt.algorithms.screens.information import MutualInformation
 from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector, best_ranked
-from fsopt.algorithms.selectors.importance import forest_importances, squared_weights
-from fsopt.algorithms.selectors.lasso import encode_targets
-from fsopt.algorithms.selectors.penalised import PenalisedModel
+from fsopt.algorithms.selectors.importance import forest_importances, row_weights, squared_weights
+from fsopt.algorithms.selectors.penalised import PenalisedModel, encode_targets, largest_penalty
 from fsopt.algorithms.selectors.rfe import RFE
 from fsopt.algorithms.training import Training
 
@@ -46,7 +45,7 @@ class GraphSelector(Selector):
         winners = []
         for label in np.unique(cluster):
             members = np.flatnonzero(cluster == label)
-            merits = _merits(nodes[:, members], data, task.rng)
+            merits = _merits(nodes[:, members], task)
             winners.append(members[aggregate_ranks(merits).argmin()])
         # The pool is in order of F, so under `max_features` the weakest winners go.
         return Selection(best_ranked(pool[np.unique(owner[winners])], task))
@@ -94,29 +93,29 @@ def aggregate_ranks(merits: np.ndarray) -> np.ndarray:
     return betainc(order, rankers + 1 - order, ranks).min(axis=0)
 
 
-def _merits(X: np.ndarray, data: Training, rng: np.random.Generator) -> np.ndarray:
-    """Eight rankers by columns; higher is better."""
+def _merits(X: np.ndarray, task: SelectionTask) -> np.ndarray:
+    """Eight rankers by z-scored columns; higher is better."""
     from sklearn.linear_model import RidgeClassifier
     from sklearn.tree import DecisionTreeClassifier
 
-    y, n_classes, genes = data.y, data.n_classes, np.arange(X.shape[1])
-    none, targets = np.zeros(len(genes), dtype=bool), encode_targets(data)
-    correlation = np.abs(((targets - targets.mean(axis=0)) / targets.std(axis=0)).T @ X)
-    lasso = PenalisedModel(np.c_[np.ones(len(y)), X], targets, np.ones(len(y), bool), logistic=True)
-    lasso.fit(0.1 * (correlation.T * targets.std(axis=0)).max() / len(y), 0)
-    tree = DecisionTreeClassifier(random_state=int(rng.integers(2**32)))
+    y, genes, none = task.training.y, np.arange(X.shape[1]), np.zeros(X.shape[1], dtype=bool)
+    data = Training(X=X, y=y, n_classes=task.training.n_classes, categorical=none)
+    design, targets, emphasis = np.c_[np.ones(len(y)), X], encode_targets(data), row_weights(task)
+    lasso = PenalisedModel(design, targets, emphasis, logistic=True)
+    lasso.fit(largest_penalty(design, targets, emphasis) / 10, 0)
+    tree = DecisionTreeClassifier(random_state=int(task.rng.integers(2**32)))
     rfe, survival = RFE(), np.zeros(len(genes))
-    for ranking, _, _ in rfe.rounds(X, genes, y, n_classes, none, rfe.sizes(len(genes), 1)):
+    for ranking, _, _ in rfe.rounds(data, genes, emphasis, none, rfe.sizes(len(genes), 1)):
         survival[ranking] = -np.arange(len(ranking))
     return np.array(
         [
-            f_scores(X, y, n_classes),
-            correlation.max(axis=0),
-            MutualInformation().scores(Training(X=X, y=y, n_classes=n_classes, categorical=none)),
+            f_scores(X, y, data.n_classes),
+            np.abs((targets / targets.std(axis=0)).T @ X).max(axis=0),
+            MutualInformation().scores(data),
             squared_weights(lasso.weights[:, 1:], genes),
-            squared_weights(RidgeClassifier().fit(X, y).coef_, genes),
-            tree.fit(X, y).feature_importances_,
-            forest_importances(X, y, n_classes, rng, trees=100),
+            squared_weights(RidgeClassifier().fit(X, y, emphasis).coef_, genes),
+            tree.fit(X, y, emphasis).feature_importances_,
+            forest_importances(X, task, trees=100),
             survival,
         ]
     )

@@ -5,12 +5,20 @@ import numpy as np
 from fsopt.algorithms.folds import deal_folds
 from fsopt.algorithms.selectors.base import SelectionTask
 
+# Rows in one tree's bootstrap sample: ample for ranking, and it bounds the time on tall tables.
+_MOST_DRAWN = 2000
+
 
 def inner_test_rows(task: SelectionTask) -> list[np.ndarray]:
-    """For each inner fold, True for its held-out rows. None if there is only one subject."""
+    """For each inner fold, True for its held-out rows. Empty if there is only one subject."""
     data = task.training
     fold = deal_folds(data.y, data.n_classes, data.groups, task.search.inner_folds, task.rng)
     return [fold == index for index in np.unique(fold)] if fold.any() else []
+
+
+def row_weights(task: SelectionTask) -> np.ndarray:
+    y = task.training.y
+    return np.ones(len(y)) if task.class_weights is None else task.class_weights[y]
 
 
 def squared_weights(weights: np.ndarray, owner: np.ndarray) -> np.ndarray:
@@ -20,9 +28,7 @@ def squared_weights(weights: np.ndarray, owner: np.ndarray) -> np.ndarray:
 
 def forest_importances(
     columns: np.ndarray,
-    y: np.ndarray,
-    n_classes: int,
-    rng: np.random.Generator,
+    task: SelectionTask,
     *,
     trees: int,
     depth: int | None = None,
@@ -35,8 +41,9 @@ def forest_importances(
     from sklearn import config_context
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+    y, rng, weights = task.training.y, task.rng, row_weights(task)
     columns = np.asfortranarray(columns, dtype=np.float32)
-    tree = (DecisionTreeClassifier if n_classes else DecisionTreeRegressor)(
+    tree = (DecisionTreeClassifier if task.training.n_classes else DecisionTreeRegressor)(
         max_depth=depth,
         max_features="sqrt",
         random_state=np.random.RandomState(rng.integers(2**32)),
@@ -44,7 +51,8 @@ def forest_importances(
     total = np.zeros(columns.shape[1])
     with config_context(skip_parameter_validation=True, assume_finite=True):
         for _ in range(trees):
-            drawn = np.bincount(rng.integers(len(y), size=len(y)), minlength=len(y)).astype(float)
-            tree.fit(columns, y, sample_weight=drawn, check_input=False)
+            drawn = rng.integers(len(y), size=min(len(y), _MOST_DRAWN))
+            shares = np.bincount(drawn, weights[drawn], minlength=len(y))
+            tree.fit(columns, y, sample_weight=shares, check_input=False)
             total += tree.tree_.compute_feature_importances()
     return total / trees

@@ -8,9 +8,8 @@ from pydantic import Field
 from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.screens.base import highest
 from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector, best_ranked
-from fsopt.algorithms.selectors.importance import inner_test_rows, squared_weights
-from fsopt.algorithms.selectors.penalised import PenalisedModel
-from fsopt.algorithms.training import Training
+from fsopt.algorithms.selectors.importance import inner_test_rows, row_weights, squared_weights
+from fsopt.algorithms.selectors.penalised import PenalisedModel, encode_targets, largest_penalty
 
 _PENALTIES_PER_DECADE = 15
 # The path ends once this many smaller penalties in a row have not lowered the held-out loss.
@@ -32,16 +31,15 @@ class Lasso(Selector):
         data = task.training
         encoder = Encoder(data.X, data.categorical)
         design, targets = np.c_[np.ones(len(data.y)), encoder.columns], encode_targets(data)
-        pull = np.abs((targets - targets.mean(axis=0)).T @ encoder.columns) / len(design)
-        # From just under the smallest L1 penalty that leaves no feature.
+        emphasis = row_weights(task)
+        # With more columns than rows, smaller penalties only fit the training rows exactly.
         decades = 2 if design.shape[1] > len(design) else 3
         steps = np.arange(1, decades * _PENALTIES_PER_DECADE + 1)
-        l1 = pull.max() * 10 ** (-steps / _PENALTIES_PER_DECADE)
+        l1 = largest_penalty(design, targets, emphasis) * 10 ** (-steps / _PENALTIES_PER_DECADE)
         path = np.c_[l1, l1 * (1 / self._l1_share() - 1)]
         path = path[: self._best_step(task, design, targets, path) + 1]
 
-        everything = np.ones(len(design), dtype=bool)
-        model = PenalisedModel(design, targets, everything, logistic=data.n_classes > 0)
+        model = PenalisedModel(design, targets, emphasis, logistic=data.n_classes > 0)
         for penalties in path:
             model.fit(*penalties)
         size = squared_weights(model.weights[:, 1:], encoder.owner)
@@ -55,15 +53,16 @@ class Lasso(Selector):
         logistic, tests = task.training.n_classes > 0, inner_test_rows(task)
         if not tests:
             return _PENALTIES_PER_DECADE - 1
-        models = [PenalisedModel(design, targets, ~test, logistic=logistic) for test in tests]
-        sizes = [test.sum() for test in tests]
+        emphasis = row_weights(task)
+        models = [PenalisedModel(design, targets, emphasis * ~t, logistic=logistic) for t in tests]
+        sizes = [emphasis[test].sum() for test in tests]
         means, errors = [], []
         for step, penalties in enumerate(path):
             losses = np.empty(len(tests))
             for fold, (model, test) in enumerate(zip(models, tests, strict=True)):
                 model.fit(*penalties)
-                held_out = model.losses()[test]
-                losses[fold] = (held_out.clip(max=_WORST_LOG_LOSS) if logistic else held_out).mean()
+                held_out = model.losses()[test].clip(max=_WORST_LOG_LOSS if logistic else np.inf)
+                losses[fold] = np.average(held_out, weights=emphasis[test])
             means.append(np.average(losses, weights=sizes))
             variance = np.average((losses - means[-1]) ** 2, weights=sizes)
             errors.append(np.sqrt(variance / (len(tests) - 1)))
@@ -81,11 +80,3 @@ class ElasticNet(Lasso):
 
     def _l1_share(self) -> float:
         return self.l1_ratio
-
-
-def encode_targets(data: Training) -> np.ndarray:
-    """The z-scored target, or an indicator for each class present (one in all for two)."""
-    if not data.n_classes:
-        return ((data.y - data.y.mean()) / (data.y.std() or 1))[:, None]
-    labels = np.unique(data.y)
-    return (data.y[:, None] == (labels if len(labels) > 2 else labels[-1:])).astype(float)

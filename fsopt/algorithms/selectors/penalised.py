@@ -7,24 +7,41 @@ path for the logistic losses that is quick on wide tables or with many classes.
 import numpy as np
 from numba import njit
 
+from fsopt.algorithms.training import Training
+
 _TOLERANCE = 1e-7
 _MOST_STEPS = 50
 _MOST_SWEEPS = 1000
+
+
+def encode_targets(data: Training) -> np.ndarray:
+    """The z-scored target, or an indicator for each class present (one in all for two)."""
+    if not data.n_classes:
+        return ((data.y - data.y.mean()) / (data.y.std() or 1))[:, None]
+    labels = np.unique(data.y)
+    return (data.y[:, None] == (labels if len(labels) > 2 else labels[-1:])).astype(float)
+
+
+def largest_penalty(design: np.ndarray, targets: np.ndarray, emphasis: np.ndarray) -> float:
+    """The smallest L1 penalty that leaves no feature."""
+    shares = emphasis / emphasis.sum()
+    return np.abs(((targets - shares @ targets).T * shares) @ design[:, 1:]).max()
 
 
 class PenalisedModel:
     """A model of some rows of a design, whose first column is the intercept's.
 
     `targets` has one column for regression or for two classes, and one for each class otherwise.
-    Each fit starts from the last, so go from large penalties to small ones.
+    `emphasis` weighs each row, with 0 for those held out. Each fit starts from the last, so go
+    from large penalties to small ones.
     """
 
     def __init__(
-        self, design: np.ndarray, targets: np.ndarray, rows: np.ndarray, *, logistic: bool
+        self, design: np.ndarray, targets: np.ndarray, emphasis: np.ndarray, *, logistic: bool
     ) -> None:
         self._design, self._targets, self._logistic = design, targets, logistic
-        self._shares = rows / rows.sum()
-        self._rows = np.flatnonzero(rows)
+        self._shares = emphasis / emphasis.sum()
+        self._rows = np.flatnonzero(emphasis)
         self._linear = np.zeros(targets.shape)
         self.weights = np.zeros((targets.shape[1], design.shape[1]))
         """Targets by columns."""
@@ -63,7 +80,8 @@ class PenalisedModel:
         used, place = np.unique(column, return_inverse=True)
         columns, penalised = self._design[:, used], column > 0
         start = self.weights[active]
-        hessian = self._hessian(columns[self._rows].T[place], target, means[self._rows].T)
+        scaled = columns[self._rows].T * np.sqrt(self._shares[self._rows])
+        hessian = self._hessian(scaled[place], target, means[self._rows].T)
         hessian[np.diag_indices_from(hessian)] += l2 * penalised + 1e-10
         slope = gradient[active] + l2 * penalised * start
         move = _descend(hessian, slope, start, l1 * penalised) - start
@@ -86,13 +104,13 @@ class PenalisedModel:
     def _hessian(self, columns: np.ndarray, target: np.ndarray, means: np.ndarray) -> np.ndarray:
         """Rows of `columns` go with the weights, which come target by target."""
         if not self._logistic:
-            return columns @ columns.T / columns.shape[1]
+            return columns @ columns.T
         weighted = columns * means[target]
         hessian = -(weighted @ weighted.T)
         for end, size in zip(np.cumsum(sizes := np.bincount(target)), sizes, strict=True):
             own = slice(end - size, end)
             hessian[own, own] += weighted[own] @ columns[own].T
-        return hessian / columns.shape[1]
+        return hessian
 
     def _evaluate(self, linear: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's fitted means and its loss."""

@@ -1,6 +1,8 @@
 """Recursive feature elimination (Guyon, Weston, Barnhill and Vapnik 2002)."""
 
+import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,12 @@ from pydantic import Field
 from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.screens.base import highest
 from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector, best_ranked
-from fsopt.algorithms.selectors.importance import inner_test_rows, squared_weights
+from fsopt.algorithms.selectors.importance import inner_test_rows, row_weights, squared_weights
+from fsopt.algorithms.training import Training
+
+# libsvm's time grows with the square of the rows. liblinear's does not, but it converges badly
+# on few rows of correlated genes.
+_MOST_LIBSVM_ROWS = 500
 
 
 class RFE(Selector):
@@ -23,18 +30,18 @@ class RFE(Selector):
 
     def select(self, task: SelectionTask) -> Selection:
         data = task.training
-        encoder = Encoder(data.X, data.categorical)
-        width, fewest = data.X.shape[1], max(int(task.required.sum()), 1)
+        encoder, width = Encoder(data.X, data.categorical), data.X.shape[1]
+        encoded = replace(data, X=encoder.columns, counts=None)
+        fewest = max(int(task.required.sum()), 1)
         most = max(min(task.search.max_features or width, self.k or width, width), fewest)
         sizes = self.sizes(width, most)
         if self.k is None:
             smaller = self.sizes(most, fewest)[1:]
-            losses = self._held_out_losses(task, encoder, sizes + smaller)[len(sizes) - 1 :]
+            losses = self._held_out_losses(task, encoded, encoder.owner, sizes + smaller)
+            losses = losses[len(sizes) - 1 :]
             sizes += smaller[: np.flatnonzero(losses == losses.min())[-1]]
-        *_, (ranking, _, _) = self.rounds(
-            encoder.columns, encoder.owner, data.y, data.n_classes, task.required, sizes
-        )
-        return Selection(best_ranked(ranking, task))
+        rounds = self.rounds(encoded, encoder.owner, row_weights(task), task.required, sizes)
+        return Selection(best_ranked([ranking for ranking, _, _ in rounds][-1], task))
 
     def sizes(self, first: int, last: int) -> list[int]:
         """The number of features in each round."""
@@ -45,44 +52,44 @@ class RFE(Selector):
 
     def rounds(
         self,
-        columns: np.ndarray,
+        encoded: Training,
         owner: np.ndarray,
-        y: np.ndarray,
-        n_classes: int,
+        emphasis: np.ndarray,
         required: np.ndarray,
         sizes: list[int],
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Any]]:
         """For each size: the features left, best first; their columns; the model fitted on them."""
-        from sklearn.linear_model import Ridge
-        from sklearn.svm import LinearSVC
+        from sklearn.exceptions import ConvergenceWarning
 
         ranking = np.arange(len(required))
         for size in sizes:
             left = np.sort(ranking[:size])
             used = np.flatnonzero(np.isin(owner, left))
-            # One class alone has no margin to find. Ridge then gives every feature no weight.
-            model = (
-                LinearSVC(C=self.C, dual=False, random_state=0)
-                if n_classes and np.ptp(y)
-                else Ridge(alpha=1 / self.C)
-            ).fit(columns[:, used], y)
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                model = self._model(encoded).fit(encoded.X[:, used], encoded.y, emphasis)
             weight = squared_weights(model.coef_, owner[used])[left]
             ranking = left[highest(np.where(required[left], np.inf, weight), size)]
             yield ranking, used, model
 
+    def _model(self, data: Training) -> Any:
+        from sklearn.linear_model import Ridge
+        from sklearn.svm import SVC, LinearSVC
+
+        if not data.n_classes or not np.ptp(data.y):  # an SVM refuses a single class
+            return Ridge(alpha=1 / self.C)
+        if len(data.y) <= _MOST_LIBSVM_ROWS:
+            return SVC(kernel="linear", C=self.C, random_state=0)
+        return LinearSVC(C=self.C, dual=False, random_state=0)
+
     def _held_out_losses(
-        self, task: SelectionTask, encoder: Encoder, sizes: list[int]
+        self, task: SelectionTask, encoded: Training, owner: np.ndarray, sizes: list[int]
     ) -> np.ndarray:
         """Errors, or squared error, at each size. Each fold does its own eliminating."""
-        data, losses = task.training, np.zeros(len(sizes))
+        emphasis, losses = row_weights(task), np.zeros(len(sizes))
         for test in inner_test_rows(task):
-            fitted, held_out = encoder.columns[~test], encoder.columns[test]
-            rounds = self.rounds(
-                fitted, encoder.owner, data.y[~test], data.n_classes, task.required, sizes
-            )
+            held_out = encoded.rows(test)
+            rounds = self.rounds(encoded.rows(~test), owner, emphasis[~test], task.required, sizes)
             for place, (_, used, model) in enumerate(rounds):
-                residuals = model.predict(held_out[:, used]) - data.y[test]
-                losses[place] += (
-                    np.count_nonzero(residuals) if data.n_classes else residuals @ residuals
-                )
+                wrong = model.predict(held_out.X[:, used]) - held_out.y
+                losses[place] += emphasis[test] @ (wrong != 0 if encoded.n_classes else wrong**2)
         return losses

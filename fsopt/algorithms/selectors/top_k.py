@@ -4,7 +4,6 @@ from pydantic import Field, field_validator
 
 from fsopt.algorithms.screens import SCREENS
 from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector, best_ranked
-from fsopt.algorithms.training import Training
 from fsopt.errors import choices
 
 
@@ -20,10 +19,6 @@ class TopK(Selector):
         if name not in SCREENS:
             raise ValueError(f"unknown screen {name!r}. {choices(name, SCREENS)}")
         return name
-
-    def check(self, training: Training) -> None:
-        """Raise InputError if the screen cannot run on this table."""
-        SCREENS[self.by](keep=self.k).check(training)
 
     def select(self, task: SelectionTask) -> Selection:
         ranking = SCREENS[self.by](keep=self.k).select(task.training, task.rng)
