@@ -37,6 +37,12 @@ def curve_grid(budget: int) -> np.ndarray:
     return np.arange(1, points + 1) * budget // points
 
 
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """So that an optimizer's `+=` cannot move the bounds or the best point."""
+    array.setflags(write=False)
+    return array
+
+
 class Problem:
     """Minimise `objective`, which maps P x D points to P values, inside a box."""
 
@@ -45,8 +51,8 @@ class Problem:
     def __init__(
         self, objective: Objective, lower: ArrayLike, upper: ArrayLike, budget: int
     ) -> None:
-        self.lower, self.upper = np.array(np.broadcast_arrays(lower, upper), dtype=float)
-        self.width = self.upper - self.lower
+        self.lower, self.upper = _frozen(np.array(np.broadcast_arrays(lower, upper), dtype=float))
+        self.width = _frozen(self.upper - self.lower)
         finite = np.isfinite(self.width).all()
         if self.lower.ndim != 1 or not self.lower.size or not finite or self.width.min() < 0:
             raise ValueError("The bounds must be finite vectors with lower <= upper.")
@@ -66,7 +72,7 @@ class Problem:
         try:
             search()
         except _BudgetSpent:
-            best = self.best.astype(bool) if self.binary else self.best
+            best = self.best.astype(bool if self.binary else float)
             return Outcome(best, self.best_fitness, self.evaluations, grid, np.array(self._curve))
         raise RuntimeError(
             f"The search returned after {self.evaluations} of {self.budget} evaluations. "
@@ -112,7 +118,10 @@ class Problem:
 
         before, winner = self.best_fitness, fitness.argmin()
         if fitness[winner] < before or not spent:
-            self.best, self.best_fitness = points[winner].copy(), float(fitness[winner])
+            self.best, self.best_fitness = (
+                _frozen(points[winner].astype(float)),
+                float(fitness[winner]),
+            )
         while self._marks[-1] <= self.evaluations:
             seen = self._marks.pop() - spent
             self._curve.append(

@@ -30,13 +30,3 @@ class Optimizer(Settings):
                 f"not {population}. Raise search.population."
             )
         return problem.run(lambda: self.search(problem, population, rng), self.transfer, rng)
-
-
-def keep_better(
-    x: np.ndarray, f: np.ndarray, y: np.ndarray, fy: np.ndarray, *, strict: bool = False
-) -> np.ndarray:
-    """Greedy selection, in place: rows of y replace those of x that are no better. Says which."""
-    won = fy < f if strict else fy <= f
-    np.copyto(x, y, where=won[:, None])
-    np.copyto(f, fy, where=won)
-    return won

@@ -11,7 +11,8 @@ import numpy as np
 from numba import njit
 from pydantic import Field
 
-from fsopt.algorithms.optimizers.base import Optimizer, keep_better
+from fsopt.algorithms.optimizers.base import Optimizer
+from fsopt.algorithms.optimizers.operators import keep_better
 from fsopt.algorithms.optimizers.woa import whale_move
 from fsopt.algorithms.problem import Problem
 

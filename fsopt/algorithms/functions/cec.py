@@ -1,0 +1,65 @@
+"""The CEC 2014 and CEC 2017 suites, from minionpy's build of the official code."""
+
+import threading
+
+import numpy as np
+
+from fsopt.algorithms.functions.benchmark import Benchmark
+from fsopt.errors import InputError, import_extra
+
+DESCRIPTIONS = {
+    2014: [
+        *("Elliptic", "Bent cigar", "Discus", "Rosenbrock", "Ackley", "Weierstrass", "Griewank"),
+        *("Rastrigin, not rotated", "Rastrigin", "Schwefel, not rotated", "Schwefel", "Katsuura"),
+        *("HappyCat", "HGBat", "Griewank plus Rosenbrock", "Expanded Schaffer"),
+        *(f"Hybrid {number}" for number in range(1, 7)),
+        *(f"Composition {number}" for number in range(1, 9)),
+    ],
+    2017: [
+        *("Bent cigar", "Sum of different powers", "Zakharov", "Rosenbrock", "Rastrigin"),
+        *("Schaffer", "Lunacek bi-Rastrigin", "Non-continuous Rastrigin", "Levy", "Schwefel"),
+        *(f"Hybrid {number}" for number in range(1, 11)),
+        *(f"Composition {number}" for number in range(1, 11)),
+    ],
+}
+
+_DIMENSIONS = (2, 10, 20, 30, 50, 100)
+_UNDEFINED = {
+    (2014, 2): {*range(17, 23), 29, 30},
+    (2017, 2): {*range(11, 23), 29, 30},
+    (2017, 20): {*range(11, 20), 29, 30},
+}
+_thread = threading.local()
+
+
+class _Function:
+    """One function, safe to use after the other suite.
+
+    In each thread minionpy keeps one set of shifts and rotations for both suites, and reloads it
+    only when the function's number or dimension changes. Left alone, it would compute CEC 2017's
+    f1 from CEC 2014's data.
+    """
+
+    def __init__(self, year: int, number: int, dimension: int) -> None:
+        suite = getattr(import_extra("minionpy", "cec"), f"CEC{year}Functions")
+        self._year, self._evaluate = year, suite(number, dimension)
+        self._another = suite(3 if number == 1 else 1, 2)
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        if getattr(_thread, "year", None) != self._year:
+            self._another([[0.0, 0.0]])
+            _thread.year = self._year
+        return np.array(self._evaluate(points.tolist()))  # lists convert faster than arrays
+
+
+def cec(name: str, number: int, dimension: int, year: int) -> Benchmark:
+    allowed = [size for size in _DIMENSIONS if number not in _UNDEFINED.get((year, size), ())]
+    if dimension not in allowed:
+        raise InputError(
+            f"{name} is not defined for dimension {dimension}. "
+            f"Set dimension to one of {', '.join(map(str, allowed))}."
+        )
+    upper = np.full(dimension, 100.0)
+    description = f"{DESCRIPTIONS[year][number - 1]} (CEC {year})"
+    function = _Function(year, number, dimension)
+    return Benchmark(name, description, function, -upper, upper, 100.0 * number)

@@ -1,0 +1,52 @@
+"""Yang 2009, SAGA, with the attraction floor and shrinking noise of the author's later code."""
+
+from typing import ClassVar
+
+import numpy as np
+from numba import njit
+from pydantic import Field
+
+from fsopt.algorithms.optimizers.base import Optimizer
+from fsopt.algorithms.optimizers.operators import fittest
+from fsopt.algorithms.problem import Problem
+
+
+@njit(cache=True)
+def fly(
+    ranked: np.ndarray, f: np.ndarray, gamma: float, noise: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Move each firefly towards every brighter one in turn, so each move needs the last."""
+    n, d = ranked.shape
+    x = ranked.copy()
+    for i in range(n):
+        for j in range(i):
+            if f[j] == f[i]:
+                break
+            squared = 0.0
+            for k in range(d):
+                squared += (x[i, k] - x[j, k]) ** 2
+            pull = 0.2 + 0.8 * np.exp(-min(gamma * squared, 50.0))  # underflow is slow
+            for k in range(d):
+                x[i, k] += pull * (ranked[j, k] - x[i, k]) + noise[k] * (rng.random() - 0.5)
+    return x
+
+
+class FA(Optimizer):
+    """Firefly algorithm."""
+
+    min_population: ClassVar[int] = 2
+
+    alpha: float = Field(0.5, ge=0)
+    """The noise at the start, as a share of the box."""
+    gamma: float = Field(1.0, ge=0)
+    """How fast attraction fades with distance."""
+    slow_decay: bool = False
+    """Shrink the noise N times too slowly: the slip that gives P1's poor results for FA."""
+
+    def search(self, problem: Problem, population: int, rng: np.random.Generator) -> None:
+        x, f = problem.start(population)
+        while True:
+            x, f = fittest(population, (x, f))
+            age = problem.progress / population if self.slow_decay else problem.progress
+            noise = self.alpha * (1e-4 / 0.9) ** age * problem.width
+            x, f = problem.evaluate(fly(x, f, self.gamma, noise, rng), x)

@@ -1,0 +1,83 @@
+"""Steps that several optimizers share."""
+
+import numpy as np
+
+from fsopt.algorithms.problem import Problem, Scored
+
+
+def keep_better(
+    x: np.ndarray, f: np.ndarray, y: np.ndarray, fy: np.ndarray, *, strict: bool = False
+) -> np.ndarray:
+    """Greedy selection, in place: rows of y replace those of x that are no better. Says which."""
+    won = fy < f if strict else fy <= f
+    np.copyto(x, y, where=won[:, None])
+    np.copyto(f, fy, where=won)
+    return won
+
+
+def challenge(
+    problem: Problem,
+    x: np.ndarray,
+    f: np.ndarray,
+    rows: np.ndarray,
+    moved: np.ndarray,
+    *,
+    strict: bool = False,
+) -> None:
+    """Evaluate a move of some rows only, and select greedily in place."""
+    held, fitness = x[rows], f[rows]
+    keep_better(held, fitness, *problem.evaluate(moved, held), strict=strict)
+    x[rows], f[rows] = held, fitness
+
+
+def fittest(count: int, *groups: Scored) -> Scored:
+    """The best `count` of all the groups, best first. Ties go to the earlier group."""
+    x, f = (np.concatenate(parts) for parts in zip(*groups, strict=True))
+    order = f.argsort(kind="stable")[:count]
+    return x.take(order, axis=0), f[order]
+
+
+def pick(n: int | np.ndarray, shape: int | tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Random indices below n; for a population's worth, far quicker than `rng.integers`."""
+    return (rng.random(shape) * n).astype(np.intp)
+
+
+def distinct(first: np.ndarray, pools: list[int], rng: np.random.Generator) -> np.ndarray:
+    """For each pool size, ascending, a row of indices below it.
+
+    No column holds an index twice, or its own entry of `first`.
+    """
+    free = np.array([[size - taken] for taken, size in enumerate(pools, 1)])
+    picks = pick(free, (len(pools), len(first)), rng)
+    # Each pick counts among the indices left free, so step over those taken before it.
+    for row in range(len(pools) - 1, 0, -1):
+        picks[row:] += picks[row:] >= picks[row - 1]
+    return picks + (picks >= first)
+
+
+def some_coordinates(
+    shape: tuple[int, ...], chance: float | np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Marks each coordinate with the given chance, and one in each row for certain."""
+    marked = rng.random(shape) < chance
+    marked[np.arange(shape[0]), pick(shape[1], shape[0], rng)] = True
+    return marked
+
+
+def signs(shape: int | tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    return np.copysign(1.0, rng.random(shape) - 0.5)
+
+
+def standing(f: np.ndarray) -> np.ndarray:
+    """1 for the best fitness, down to 0 for the worst or an infinite one; all 1 in a tie."""
+    finite = f[np.isfinite(f)]
+    if not len(finite) or (worst := finite.max()) == (best := finite.min()):
+        return (f == f.min()).astype(float)
+    return (worst - np.minimum(np.maximum(f, best), worst)) / (worst - best)
+
+
+def roulette(ranked: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Indices into ascending fitness values, with odds 1 / f, or by rank where that fails."""
+    weights = ranked[0] / ranked if 0 < ranked[0] < np.inf else np.arange(len(ranked), 0, -1)
+    edges = weights.cumsum()
+    return edges.searchsorted(rng.random(count) * edges[-1])
