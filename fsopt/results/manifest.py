@@ -71,4 +71,8 @@ class Manifest(BaseModel):
     series: list[Series]
     libraries: dict[str, str]
     platform: str
+    files: list[str] = []
+    """What fsopt built from the store. Only these and `data_files` are ever replaced or removed."""
+    data_files: list[str] = []
+    """What it built with the data at hand, and so cannot rebuild from this folder alone."""
     datasets: list[DatasetInfo]

@@ -29,6 +29,8 @@ class Examples:
     """0 for regression."""
     class_weights: np.ndarray | None = None
     groups: np.ndarray | None = None
+    memo: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
+    """What has been fitted to exactly these rows, for the methods of one split to share."""
 
     def rows(self, index: np.ndarray) -> "Examples":
         groups = None if self.groups is None else self.groups[index]
@@ -84,8 +86,14 @@ def decide(margins: np.ndarray) -> np.ndarray:
 
 class Learner(Settings):
     max_rows: ClassVar[int | None] = None
+    shares_fits: ClassVar[bool] = False
+    """Whether it gains from running in one worker with the split's other methods."""
 
     scale: Scale = "zscore"
+
+    @property
+    def row_limit(self) -> int | None:
+        return self.max_rows
 
     @property
     def grid(self) -> list[dict[str, float]]:
@@ -94,6 +102,12 @@ class Learner(Settings):
 
     def fit(self, examples: Examples, seed: int) -> Model:
         raise NotImplementedError
+
+    def shared_fit(self, examples: Examples, seed: int) -> Model:
+        key = ("model", repr(self), seed)
+        if key not in examples.memo:
+            examples.memo[key] = self.fit(examples, seed)
+        return examples.memo[key]
 
     def scorer(self, examples: Examples, edges: np.ndarray, seed: int) -> Scorer:
         """The general scorer, which fits fold by fold."""

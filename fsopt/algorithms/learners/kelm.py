@@ -14,6 +14,7 @@ _GRID = [
     {"C": 2.0**cost, "width_factor": 2.0**factor}
     for cost, factor in product(range(-3, 12, 2), range(-3, 5))
 ]
+_DEFAULT_C = 2.0
 _ROWS_AT_ONCE = 2048
 
 
@@ -23,7 +24,7 @@ class KELM(Learner):
     max_rows: ClassVar[int | None] = KERNEL_ROWS
 
     # Past 1e10 the ridge is lost in rounding, and duplicate rows make the system singular.
-    C: float = Field(2.0, gt=0, le=1e10)
+    C: float = Field(_DEFAULT_C, gt=0, le=1e10)
     width: PositiveFloat | None = None
     """S in exp(-squared distance / S). By default the subset's total variance."""
     width_factor: PositiveFloat = 1.0
@@ -32,7 +33,7 @@ class KELM(Learner):
 
     @model_validator(mode="after")
     def _tuned_or_given(self) -> Self:
-        if self.tune and {"C", "width_factor"} & self.model_fields_set:
+        if self.tune and (self.C, self.width_factor) != (_DEFAULT_C, 1):
             raise ValueError("tune: true searches C and width_factor. Remove them, or tune")
         return self
 

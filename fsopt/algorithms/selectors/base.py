@@ -40,6 +40,11 @@ class Selection:
 
 class Selector(Settings):
     tasks: ClassVar[tuple[str, ...]] = ("classification", "regression")
+    scores_subsets: ClassVar[bool] = False
+    """Whether it minimises the fitness that `search` defines, as an optimizer does."""
+
+    def check(self, n_features: int) -> None:
+        """Raise InputError if it cannot choose among so many. Called once, before any job."""
 
     def select(self, task: SelectionTask) -> Selection:
         raise NotImplementedError

@@ -1,0 +1,38 @@
+# Each target sets up what it needs in .venv. Only Python 3.11 or newer is assumed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint bench paper clean
+
+run: $(VENV)/.core
+	$(BIN)/fsopt run configs/ph_mice.yaml
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks
+
+paper: $(VENV)/.dev
+	$(BIN)/fsopt run configs/papers/*.yaml -o results/papers
+	$(BIN)/python -m benchmarks.reproduction results/papers
+
+clean:
+	rm -rf $(VENV) .venv-peers dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@

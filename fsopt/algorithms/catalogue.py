@@ -1,0 +1,110 @@
+"""From a name and parameters in a spec to the thing itself."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo
+
+from fsopt.algorithms.learners import CLASSIFIERS, REGRESSORS
+from fsopt.algorithms.learners.base import Learner
+from fsopt.algorithms.optimizers import OPTIMIZERS
+from fsopt.algorithms.optimizers.base import Optimizer
+from fsopt.algorithms.plugins import Plugin, is_import_path
+from fsopt.algorithms.screens import SCREENS
+from fsopt.algorithms.screens.base import Screen
+from fsopt.algorithms.selectors import SELECTORS
+from fsopt.algorithms.selectors.base import Selector
+from fsopt.errors import InputError, choices
+from fsopt.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+REGISTRIES: dict[str, Mapping[str, Any]] = {
+    "optimizer": ChainMap(SELECTORS, OPTIMIZERS),  # type: ignore[arg-type]
+    "classifier": CLASSIFIERS,
+    "regressor": REGRESSORS,
+    "screen": SCREENS,
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Choice(Generic[S]):
+    name: str
+    value: S
+    plugin: Plugin | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """As a spec would write it, with every default spelt out."""
+        return {"name": self.name, **self.value.model_dump(mode="json")}
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        """Its own, and those of the choices among its parameters."""
+        found = [self.plugin] if self.plugin else []
+        for _, parameter in self.value:
+            for item in parameter if isinstance(parameter, tuple) else [parameter]:
+                found += item.plugins if isinstance(item, Choice) else []
+        return found
+
+    def __repr__(self) -> str:
+        return repr(self.settings)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.plugin and isinstance(self.value, Optimizer):
+            # A worker cannot import a class that lives in a file beside the spec.
+            return _plugged_optimizer, (self.plugin, self.value.model_dump(exclude_unset=True))
+        return Choice, (self.name, self.value, self.plugin)
+
+
+def choose(kind: str, given: Any, folder: Path | None = None) -> Choice[Any]:
+    """`given` is a name, or a mapping of `name` and parameters. Plug-in files are in `folder`."""
+    if isinstance(given, Choice):
+        return given
+    parameters = dict(given) if isinstance(given, dict) else {"name": given}
+    name, registry = parameters.pop("name", None), REGISTRIES[kind]
+    if not isinstance(name, str):
+        raise InputError(
+            f"give a name, or a mapping with a name and parameters. {choices('', registry)}"
+        )
+    if (known := name.strip().lower()) in registry:
+        value = registry[known].model_validate(parameters, context={"folder": folder})
+        return Choice(known, value)
+    if kind == "screen" or not is_import_path(name):
+        raise InputError(f"there is no {kind} {name!r}. {choices(name, registry)}")
+    plugin = Plugin.find(name, folder)
+    if kind == "optimizer":
+        return _plugged_optimizer(plugin, parameters)
+    from fsopt.algorithms.learners.imported import ImportedLearner
+
+    return Choice(name, ImportedLearner.at(plugin, kind, parameters), plugin)
+
+
+def _plugged_optimizer(plugin: Plugin, parameters: dict[str, Any]) -> Choice[Optimizer]:
+    found = plugin.load()
+    if not (isinstance(found, type) and issubclass(found, Optimizer)) or found.__abstractmethods__:
+        raise InputError(
+            f"{plugin.path} is not an optimizer. Name a subclass of fsopt.Optimizer that has a "
+            "search method"
+        )
+    return Choice(plugin.path, found.model_validate(parameters), plugin)
+
+
+def _validator(kind: str) -> PlainValidator:
+    def validate(given: Any, info: ValidationInfo) -> Choice[Any] | None:
+        if kind == "screen" and given in (None, "none"):
+            return None
+        return choose(kind, given, (info.context or {}).get("folder"))
+
+    return PlainValidator(validate)
+
+
+_SERIALIZER = PlainSerializer(lambda choice: choice and choice.settings)
+
+OptimizerChoice = Annotated[Choice[Optimizer | Selector], _validator("optimizer"), _SERIALIZER]
+ClassifierChoice = Annotated[Choice[Learner], _validator("classifier"), _SERIALIZER]
+RegressorChoice = Annotated[Choice[Learner], _validator("regressor"), _SERIALIZER]
+ScreenChoice = Annotated[Choice[Screen] | None, _validator("screen"), _SERIALIZER]

@@ -1,0 +1,130 @@
+"""P3's ensembles of regressors. Weights are learnt on out-of-fold predictions alone."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from fsopt.algorithms.catalogue import OptimizerChoice, RegressorChoice, choose
+from fsopt.algorithms.folds import deal_folds
+from fsopt.algorithms.learners.base import Examples, Learner, Model
+from fsopt.algorithms.optimizers.base import Optimizer
+from fsopt.algorithms.problem import Problem
+from fsopt.settings import Many
+
+Combine = Callable[[np.ndarray], np.ndarray]
+
+
+class Average(Learner):
+    """The plain average of its members."""
+
+    shares_fits: ClassVar[bool] = True
+
+    members: Many[RegressorChoice] = Field(
+        default_factory=lambda: tuple(
+            choose("regressor", name) for name in ("tree", "mlp", "svr", "random_forest")
+        ),
+        min_length=1,
+    )
+
+    @model_validator(mode="after")
+    def _members_are_plain(self) -> Self:
+        for member in self.members:
+            if member.value.grid:
+                raise ValueError(f"the member {member.name} cannot be tuned. Give its parameters")
+            if "scale" in member.value.model_fields_set and member.value.scale != self.scale:
+                raise ValueError("members share one scale. Set it on the ensemble")
+        return self
+
+    @property
+    def row_limit(self) -> int | None:
+        return min(filter(None, (member.value.row_limit for member in self.members)), default=None)
+
+    def fit(self, examples: Examples, seed: int) -> Model:
+        models = [member.value.shared_fit(examples, seed) for member in self.members]
+        combine, details = self.combination(examples, seed)
+        return Model(
+            lambda Z: combine(np.hstack([model.outputs(Z) for model in models])), details=details
+        )
+
+    def combination(self, examples: Examples, seed: int) -> tuple[Combine, dict[str, Any]]:
+        return lambda estimates: estimates.mean(axis=1, keepdims=True), {}
+
+
+class _Trained(Average):
+    folds: int = Field(5, ge=2)
+    """Of the training rows, for the members' out-of-fold predictions."""
+
+    def out_of_fold(self, examples: Examples, seed: int) -> np.ndarray:
+        """Rows by members."""
+        fold = deal_folds(examples.y, 0, examples.groups, self.folds, np.random.default_rng(seed))
+        columns = []
+        for member in self.members:
+            key = ("out of fold", repr(member.value), self.folds, seed)
+            if key not in examples.memo:
+                column = np.empty(len(fold))
+                for held in np.arange(fold.max() + 1)[:, None] == fold:
+                    model = member.value.fit(examples.rows(~held), seed)
+                    column[held] = model.outputs(examples.Z[held])[:, 0]
+                examples.memo[key] = column
+            columns.append(examples.memo[key])
+        return np.column_stack(columns)
+
+
+class Stacking(_Trained):
+    """A second regressor, by default an MLP, fitted on the members' predictions."""
+
+    final: RegressorChoice = Field(
+        default_factory=lambda: choose("regressor", {"name": "mlp", "l2": 1.0})
+    )
+
+    def combination(self, examples: Examples, seed: int) -> tuple[Combine, dict[str, Any]]:
+        centre, spread = examples.y.mean(), examples.y.std() or 1
+        inputs = (self.out_of_fold(examples, seed) - centre) / spread
+        model = self.final.value.fit(Examples(inputs, examples.y, 0, groups=examples.groups), seed)
+        return lambda estimates: model.outputs((estimates - centre) / spread), {}
+
+
+class WeightedEnsemble(_Trained):
+    """A weighted average, whose weights an optimizer fits to the lowest RMSE."""
+
+    optimizer: OptimizerChoice = Field(default_factory=lambda: choose("optimizer", "scsfs"))
+    population: int = Field(20, ge=2)
+    evaluations: int = Field(4000, ge=1)
+
+    @model_validator(mode="after")
+    def _can_search(self) -> Self:
+        optimizer = self.optimizer.value
+        if not isinstance(optimizer, Optimizer):
+            raise ValueError(f"{self.optimizer.name} cannot fit weights. Name one such as scsfs")
+        if self.population < optimizer.min_population:
+            raise ValueError(f"population must be at least {optimizer.min_population}")
+        return self
+
+    def combination(self, examples: Examples, seed: int) -> tuple[Combine, dict[str, Any]]:
+        weights = self.weights(self.out_of_fold(examples, seed), examples.y, seed)
+        names = [member.name for member in self.members]
+        if len(set(names)) < len(names):
+            names = [f"{name} {place}" for place, name in enumerate(names, start=1)]
+        details = {"weights": dict(zip(names, weights.tolist(), strict=True))}
+        return lambda estimates: estimates @ weights[:, None], details
+
+    def weights(self, estimates: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+        # Weights that sum to 1 make the squared error a quadratic form in the members' errors.
+        errors = estimates - y[:, None]
+        moments = errors.T @ errors / len(y)
+
+        def rmse(points: np.ndarray) -> np.ndarray:
+            shares = _shares(points)
+            return np.sqrt(np.abs((shares @ moments * shares).sum(axis=1)))
+
+        assert isinstance(self.optimizer.value, Optimizer)
+        problem = Problem(rmse, np.zeros(len(moments)), np.ones(len(moments)), self.evaluations)
+        rng = np.random.default_rng(seed)
+        return _shares(self.optimizer.value.minimise(problem, self.population, rng).best[None])[0]
+
+
+def _shares(points: np.ndarray) -> np.ndarray:
+    points = points + ~points.any(axis=1, keepdims=True)  # All zero means all equal.
+    return points / points.sum(axis=1, keepdims=True)

@@ -1,0 +1,93 @@
+"""What a spec names by import path: an estimator, an optimizer or a test function.
+
+Nothing found at a path is ever called until it is known to be of the kind wanted.
+"""
+
+import hashlib
+import importlib
+import inspect
+import re
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from fsopt.errors import InputError, choices
+
+_PATH = re.compile(r"(?P<module>[^:]+?)(?::|\.(?=\w+$))(?P<attribute>\w+)")
+
+
+def is_import_path(name: str) -> bool:
+    return bool(_PATH.fullmatch(name))
+
+
+@dataclass(frozen=True)
+class Plugin:
+    path: str
+    source: bytes | None = None
+    """The text of a file beside the spec. It travels to workers, which may not see the file."""
+
+    @classmethod
+    def find(cls, path: str, folder: Path | None) -> "Plugin":
+        """`file.py:Name` or `file.Name` for a file in `folder`; else `package.module.Name`."""
+        module = _parts(path)[0]
+        if folder is not None:
+            file = folder / (module if module.endswith(".py") else module.replace(".", "/") + ".py")
+            if file.is_file():
+                return cls(path, file.read_bytes())
+            if module.endswith(".py"):
+                raise InputError(f"there is no file {file}. Its path is relative to the spec")
+        return cls(path)
+
+    def load(self) -> Any:
+        name, attribute = _parts(self.path)
+        top = name.partition(".")[0]
+        # Importing runs code, and some modules, such as a package's __main__, are programs.
+        if self.source is None and (top in sys.stdlib_module_names or "__" in name):
+            raise InputError(
+                f"{self.path} is not allowed. An import path names a scikit-learn estimator, an "
+                "fsopt.Optimizer or an @fsopt.objective function"
+            )
+        try:
+            if self.source is None:
+                module = importlib.import_module(Path(name).stem if name.endswith(".py") else name)
+            else:
+                module = _module_from(self.source, name)
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"importing {name} failed with {type(error).__name__}: {error}. Name an installed "
+                "module, or a Python file beside the spec"
+            ) from error
+        if not hasattr(module, attribute):
+            public = [key for key in dir(module) if not key.startswith("_")]
+            raise InputError(f"{name} has no {attribute}. {choices(attribute, public)}")
+        return getattr(module, attribute)
+
+    def fingerprint(self) -> str:
+        """Changes with the plug-in's code: its file, those of its bases, its package's version."""
+        if self.source is not None:
+            return hashlib.sha256(self.source).hexdigest()
+        found, name = self.load(), _parts(self.path)[0]
+        names = [name, *(base.__module__ for base in getattr(found, "__mro__", ()))]
+        package = sys.modules.get(name.partition(".")[0])
+        digest = hashlib.sha256(str(getattr(package, "__version__", "")).encode())
+        for module in filter(inspect.ismodule, map(sys.modules.get, dict.fromkeys(names))):
+            if file := getattr(module, "__file__", None):
+                digest.update(Path(file).read_bytes())
+        return digest.hexdigest()
+
+
+def _parts(path: str) -> tuple[str, str]:
+    match = _PATH.fullmatch(path)
+    assert match
+    return match["module"], match["attribute"]
+
+
+@cache
+def _module_from(source: bytes, name: str) -> ModuleType:
+    module = ModuleType(f"fsopt_plugin_{hashlib.sha256(source).hexdigest()[:16]}")
+    sys.modules[module.__name__] = module  # pydantic and dataclasses look their module up here.
+    exec(compile(source, name, "exec"), module.__dict__)
+    return module

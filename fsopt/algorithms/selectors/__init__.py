@@ -1,0 +1,22 @@
+"""Selectors that are not optimizers, by the names that a spec's `optimizer` slot takes."""
+
+from fsopt.algorithms.selectors.base import Selector
+from fsopt.settings import Registry
+
+SELECTORS: Registry[Selector] = Registry(
+    __name__,
+    {
+        "none": "wrappers:KeepAll",
+        "recommended": "recommended:Recommended",
+        "lasso": "lasso:Lasso",
+        "elastic_net": "lasso:ElasticNet",
+        "rfe": "rfe:RFE",
+        "forward": "sequential:Forward",
+        "floating": "sequential:Floating",
+        "boruta": "boruta:Boruta",
+        "top_k": "top_k:TopK",
+        "exhaustive": "wrappers:Exhaustive",
+        "epoa": "epoa:EPOA",
+        "gnn": "gnn:GraphSelector",
+    },
+)

@@ -1,0 +1,149 @@
+"""Any of fsopt's methods as a scikit-learn feature selector."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_regressor
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
+
+from fsopt.algorithms.catalogue import Choice, choose
+from fsopt.algorithms.learners.imported import GivenLearner
+from fsopt.algorithms.optimizers.base import Optimizer
+from fsopt.algorithms.pipeline import Method, Trainer
+from fsopt.algorithms.search import Search
+from fsopt.algorithms.training import Training
+
+
+class FeatureSelector(SelectorMixin, BaseEstimator):
+    """Select features with the recommended method, or with any that a spec can name.
+
+    `optimizer`, `learner` and `screen` take what a spec's `optimizer`, `classifier` (or
+    `regressor`) and `screen` take; also an Optimizer, and a scikit-learn estimator. `task` is
+    "classification", "regression", or "auto", which takes a target with fractions for regression.
+    The other parameters are a spec's `search` keys. Missing values are imputed for the search,
+    and passed on as they are.
+
+    After fitting: `support_`, `fitness_`, `n_evaluations_`, and `tuned_`, the learner's
+    parameters where the search chose them.
+    """
+
+    def __init__(
+        self,
+        optimizer: Any = "recommended",
+        learner: Any = "kelm",
+        *,
+        screen: Any = None,
+        task: str = "auto",
+        population: int = 20,
+        evaluations: int = 1000,
+        inner_folds: int = 5,
+        alpha: float = 0.99,
+        fitness: str = "error",
+        class_weight: Any = None,
+        max_features: int | None = None,
+        keep: Any = (),
+        random_state: Any = 0,
+    ) -> None:
+        self.optimizer = optimizer
+        self.learner = learner
+        self.screen = screen
+        self.task = task
+        self.population = population
+        self.evaluations = evaluations
+        self.inner_folds = inner_folds
+        self.alpha = alpha
+        self.fitness = fitness
+        self.class_weight = class_weight
+        self.max_features = max_features
+        self.keep = keep
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Rows with the same value in `groups` stay together in the inner folds."""
+        X, y = validate_data(
+            self, X, y, dtype=float, ensure_all_finite="allow-nan", ensure_min_samples=3
+        )
+        task, classes = self._task_for(y), np.empty(0)
+        if task == "classification":
+            check_classification_targets(y)
+            classes, y = np.unique(y, return_inverse=True)
+            if len(classes) < 2:
+                raise ValueError("y holds one class, so there is nothing to select features for.")
+        if groups is not None:
+            check_consistent_length(y, groups)
+            groups = np.unique(groups, return_inverse=True)[1]
+            if not groups.any():
+                raise ValueError("groups holds one value, so it cannot be split into folds.")
+        training = Training(
+            X=X,
+            y=y if len(classes) else y.astype(float),
+            n_classes=len(classes),
+            categorical=np.zeros(X.shape[1], dtype=bool),
+            groups=groups,
+        )
+        features = tuple(getattr(self, "feature_names_in_", map(str, range(X.shape[1]))))
+        method = self._method(task, features).for_table(
+            training, features, tuple(map(str, classes))
+        )
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        with threadpool_limits(1):
+            selection = Trainer(training, (seed,)).select(method)
+        self.support_, self.fitness_ = selection.mask, selection.fitness
+        self.n_evaluations_, self.tuned_ = selection.evaluations, selection.details.get("tuned", {})
+        return self
+
+    def _task_for(self, y: np.ndarray) -> str:
+        if self.task not in ("auto", "classification", "regression"):
+            raise ValueError(f"task must be auto, classification or regression, not {self.task!r}.")
+        if self.task != "auto":
+            return self.task
+        if isinstance(self.learner, BaseEstimator):
+            return "regression" if is_regressor(self.learner) else "classification"
+        if type_of_target(y, raise_unknown=True) == "continuous":
+            return "regression"
+        distinct = len(np.unique(y))
+        if y.dtype.kind in "iuf" and distinct > max(20, len(y) // 10):
+            raise ValueError(
+                f"y holds {distinct} different whole numbers, which may be classes or quantities. "
+                "Set task to 'classification' or 'regression'."
+            )
+        return "classification"
+
+    def _method(self, task: str, features: tuple[str, ...]) -> Method:
+        optimizer, learner, here = self.optimizer, self.learner, Path()
+        if isinstance(optimizer, Optimizer):
+            optimizer = Choice(type(optimizer).__name__.lower(), optimizer)
+        if isinstance(learner, BaseEstimator):
+            learner = Choice(type(learner).__name__, GivenLearner(template=learner))
+        controls = {key: getattr(self, key) for key in Search.model_fields if key != "cache"}
+        controls["keep"] = [
+            item if isinstance(item, str) else features[item]
+            for item in np.atleast_1d(np.asarray(self.keep, dtype=object))
+        ]
+        if isinstance(self.class_weight, dict):
+            controls["class_weight"] = {str(key): value for key, value in self.class_weight.items()}
+        method = Method(
+            optimizer=choose("optimizer", optimizer, here),
+            learner=choose(
+                "classifier" if task == "classification" else "regressor", learner, here
+            ),
+            screen=None if self.screen is None else choose("screen", self.screen),
+            search=Search(**controls),
+        )
+        method.check(task)
+        return method
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        return tags

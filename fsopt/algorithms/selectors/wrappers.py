@@ -1,0 +1,103 @@
+"""Searches over a learner's subset fitness: by an optimizer, exhaustively, or not at all."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from fsopt.algorithms.optimizers.base import Optimizer
+from fsopt.algorithms.problem import BinaryProblem, Outcome, Repair
+from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector
+from fsopt.algorithms.subsets import SubsetFitness, every_string
+from fsopt.errors import InputError
+
+_STRINGS_AT_ONCE = 4096
+MOST_EXHAUSTIVE_BITS = 22
+
+
+def swarm_selection(optimizer: Optimizer, task: SelectionTask) -> Selection:
+    fitness = SubsetFitness(task)
+    length = fitness.n_features + fitness.tuning_bits
+    problem = BinaryProblem(fitness, length, task.search.evaluations, _repair(task))
+    return selection_from(optimizer.minimise(problem, task.search.population, task.rng), fitness)
+
+
+def selection_from(outcome: Outcome, fitness: SubsetFitness) -> Selection:
+    if not np.isfinite(outcome.fitness):
+        raise RuntimeError("No subset got a finite fitness: the learner's outputs are not numbers.")
+    return Selection(
+        outcome.best[: fitness.n_features],
+        outcome.fitness,
+        outcome.evaluations,
+        outcome.curve_at,
+        outcome.curve,
+        fitness.details(outcome.best),
+    )
+
+
+def _repair(task: SelectionTask) -> Repair | None:
+    """Set the required bits, then clear others at random down to `max_features`."""
+    required, features = task.required, len(task.required)
+    most = min(task.search.max_features or features, features)
+    tunes = task.learner is not None and task.learner.grid
+    if most == features and not required.any() and not tunes:
+        return None
+
+    def repair(bits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        masks = bits[:, :features]
+        masks |= required
+        if tunes:  # Tuning bits alone would pass for a subset.
+            empty = np.flatnonzero(~masks.any(axis=1))
+            masks[empty, rng.integers(features, size=len(empty))] = True
+        over = np.flatnonzero(masks.sum(axis=1) > most)
+        if len(over):
+            lots = rng.random((len(over), features)) + ~masks[over] - required
+            masks[over] = lots < np.partition(lots, most, axis=1)[:, most, None]
+        return bits
+
+    return repair
+
+
+class KeepAll(Selector):
+    """Keep every feature; for clustering, plain k-means."""
+
+    tasks: ClassVar[tuple[str, ...]] = ("classification", "regression", "clustering")
+
+    def select(self, task: SelectionTask) -> Selection:
+        return Selection(np.ones(len(task.required), dtype=bool))
+
+
+class Exhaustive(Selector):
+    """Score every subset: the true optimum of the fitness. It alone ignores the budget."""
+
+    scores_subsets: ClassVar[bool] = True
+
+    def check(self, n_features: int) -> None:
+        if n_features > MOST_EXHAUSTIVE_BITS:
+            raise InputError(
+                f"exhaustive search takes at most {MOST_EXHAUSTIVE_BITS} features, not "
+                f"{n_features:,}. Add a screen, such as screen: {{name: anova, keep: 15}}."
+            )
+
+    def select(self, task: SelectionTask) -> Selection:
+        return best_of_all(task, task.required, task.search.max_features)
+
+
+def best_of_all(task: SelectionTask, fixed: np.ndarray, most: int | None = None) -> Selection:
+    """The best of every string that holds the `fixed` features and at most `most` in all."""
+    fitness = SubsetFitness(task)
+    template = np.r_[fixed, np.zeros(fitness.tuning_bits, dtype=bool)]
+    free = np.flatnonzero(~template)
+    best, lowest, evaluations = template, np.inf, 0
+    for first in range(0, 2 ** len(free), _STRINGS_AT_ONCE):
+        strings = every_string(len(free), first, first + _STRINGS_AT_ONCE)
+        bits = np.tile(template, (len(strings), 1))
+        bits[:, free] = strings
+        sizes = bits[:, : len(fixed)].sum(axis=1)
+        bits = bits[(sizes > 0) & (sizes <= (most or len(fixed)))]
+        if len(bits):
+            values = np.fmin(fitness(bits), np.inf)
+            evaluations += len(bits)
+            if values.min() < lowest:
+                best, lowest = bits[values.argmin()], float(values.min())
+    no_curve = np.empty(0, dtype=int)
+    return selection_from(Outcome(best, lowest, evaluations, no_curve, no_curve), fitness)

@@ -1,0 +1,105 @@
+"""The fitness of feature subsets: a learner's inner cross-validation loss, and their size."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fsopt.algorithms.encoding import Encoder
+from fsopt.algorithms.folds import deal_folds
+from fsopt.algorithms.learners.base import Examples
+from fsopt.algorithms.losses import loss_function
+from fsopt.algorithms.selectors.base import SelectionTask
+
+_OUTPUTS_AT_ONCE = 1 << 20
+_CACHE_BYTES = 1 << 28
+
+
+class SubsetFitness:
+    """Scores populations of bit strings.
+
+    A string has a bit for each feature, followed by `tuning_bits` that spell, in Gray code, a
+    place in the learner's grid. The empty subset scores infinity.
+    """
+
+    def __init__(self, task: SelectionTask) -> None:
+        assert task.learner is not None
+        self._search, self._grid = task.search, task.learner.grid
+        self.n_features = task.training.X.shape[1]
+        self.tuning_bits = max(len(self._grid) - 1, 0).bit_length()
+
+        encoder = Encoder(task.training.X, task.training.categorical, task.learner.scale)
+        examples, edges = _in_folds(task, encoder)
+        self._owner = encoder.owner if len(encoder.owner) > self.n_features else None
+        self._scorer = task.learner.scorer(examples, edges, task.fold_seed)
+        self._tested = slice(edges[0], None)
+        tested = examples.rows(np.arange(edges[0], edges[-1]))
+        self._loss = loss_function(task.search.fitness, tested, np.diff(edges))
+        self._batch = max(1, _OUTPUTS_AT_ONCE // (len(examples.y) * max(examples.n_classes, 1)))
+        self._known: dict[bytes, float] = {}
+        self._best_by_size = np.full(self.n_features + 1, np.inf)
+
+    def __call__(self, bits: np.ndarray) -> np.ndarray:
+        if not self._search.cache:
+            return self._score(bits)
+        packed = np.packbits(bits, axis=1)
+        keys = packed.view(f"V{packed.shape[1]}").ravel().tolist()
+        known = self._known
+        if len(known) * (packed.shape[1] + 100) > _CACHE_BYTES:
+            known.clear()
+        if new := {key: row for row, key in enumerate(keys) if key not in known}:
+            known.update(zip(new, self._score(bits[list(new.values())]).tolist(), strict=True))
+        return np.array([known[key] for key in keys])
+
+    def details(self, bits: np.ndarray) -> dict[str, Any]:
+        """The tuned values in `bits`, and each size that scored better than every smaller one."""
+        best = self._best_by_size
+        sizes = 1 + np.flatnonzero(best[1:] < np.minimum.accumulate(np.r_[np.inf, best[1:-1]]))
+        details: dict[str, Any] = {"front": [[int(size), float(best[size])] for size in sizes]}
+        if self._grid:
+            details["tuned"] = self._grid[self._places(bits[None])[0]]
+        return details
+
+    def _score(self, bits: np.ndarray) -> np.ndarray:
+        if len(bits) > self._batch:
+            starts = range(0, len(bits), self._batch)
+            return np.concatenate([self._score(bits[at : at + self._batch]) for at in starts])
+        masks = bits[:, : self.n_features]
+        sizes = masks.sum(axis=1)
+        if not sizes.all():
+            fitness = np.full(len(bits), np.inf)
+            if sizes.any():
+                fitness[sizes > 0] = self._score(bits[sizes > 0])
+            return fitness
+        columns = np.ascontiguousarray(masks if self._owner is None else masks[:, self._owner])
+        loss = self._loss(self._scorer(columns, self._places(bits))[:, self._tested])
+        np.fmin.at(self._best_by_size, sizes, loss)
+        alpha = self._search.alpha
+        return alpha * loss + (1 - alpha) / self.n_features * sizes
+
+    def _places(self, bits: np.ndarray) -> np.ndarray:
+        if not self.tuning_bits:
+            return np.zeros(len(bits), dtype=np.intp)
+        binary = np.logical_xor.accumulate(bits[:, self.n_features :], axis=1)
+        return binary @ (1 << np.arange(self.tuning_bits)[::-1])
+
+
+def _in_folds(task: SelectionTask, encoder: Encoder) -> tuple[Examples, np.ndarray]:
+    """The rows sorted by fold, and the folds' boundaries."""
+    training = task.training
+    examples = Examples(
+        encoder.columns, training.y, training.n_classes, task.class_weights, training.groups
+    )
+    if task.test_fold is not None:
+        Z = np.vstack([examples.Z, encoder(task.test_fold.X)])
+        y = np.concatenate([training.y, task.test_fold.y])
+        return replace(examples, Z=Z, y=y, groups=None), np.array([len(training.y), len(y)])
+    rng = np.random.default_rng(task.fold_seed)
+    fold = deal_folds(training.y, training.n_classes, training.groups, task.search.inner_folds, rng)
+    return examples.rows(np.argsort(fold, kind="stable")), np.r_[0, np.bincount(fold).cumsum()]
+
+
+def every_string(length: int, first: int = 0, stop: int | None = None) -> np.ndarray:
+    """Bit strings of one length, by their number."""
+    numbers = np.arange(first, 2**length if stop is None else min(stop, 2**length))
+    return (numbers[:, None] >> np.arange(length) & 1).astype(bool)

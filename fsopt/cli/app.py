@@ -1,0 +1,191 @@
+"""The commands. Each imports what it needs on use, so that --help answers at once."""
+
+import os
+import signal
+import sqlite3
+import sys
+from contextlib import closing
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from fsopt.errors import InputError
+
+app = typer.Typer(
+    help="Fast, leak-free experiments in swarm-optimised feature selection.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+_SPEC_HELP = "A YAML file, or the name of a shipped spec (see: fsopt list configs)."
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a key, as in search.evaluations=200."),
+]
+Workers = Annotated[
+    int | None,
+    Option("--jobs", "-j", min=1, max=1024, help="Worker processes; all cores by default."),
+]
+ResultsFolder = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+WhichMethod = Annotated[str | None, Option(help="A method's label; the spec's first by default.")]
+WhichDataset = Annotated[str | None, Option(help="A dataset's name; the spec's first by default.")]
+
+
+class Listing(StrEnum):
+    optimizers = "optimizers"
+    classifiers = "classifiers"
+    regressors = "regressors"
+    screens = "screens"
+    datasets = "datasets"
+    functions = "functions"
+    configs = "configs"
+
+
+class InitTask(StrEnum):
+    classification = "classification"
+    regression = "regression"
+
+
+@app.command()
+def run(
+    specs: Annotated[list[str], Argument(metavar="SPEC...", help=_SPEC_HELP)],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="By default results/NAME.")
+    ] = None,
+    workers: Workers = None,
+    overrides: Overrides = None,
+    fresh: Annotated[bool, Option("--fresh", help="First remove what fsopt wrote there.")] = False,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+) -> None:
+    """Run experiments, or the part of them that is still missing."""
+    from fsopt.cli.progress import observer_for_console
+    from fsopt.cli.summary import print_results
+    from fsopt.runners.plan import Plan
+    from fsopt.runners.run import open_pool, output_folders, run_plans
+    from fsopt.runners.spec_file import load_spec
+
+    loaded = [load_spec(spec, overrides or ()) for spec in specs]
+    plans = [Plan(spec) for spec in loaded]
+    folders, observer, failed = output_folders(plans, output), observer_for_console(), 0
+    with closing(open_pool(workers, cluster, observer)) as pool:
+        for finished in run_plans(plans, folders, pool, observer, fresh):
+            print_results(finished)
+            failed += finished.manifest.jobs.failed
+    raise typer.Exit(1 if failed else 0)
+
+
+@app.command()
+def check(
+    spec: Annotated[str, Argument(help=_SPEC_HELP)],
+    workers: Workers = None,
+    overrides: Overrides = None,
+) -> None:
+    """Validate a spec; show its data as read, suspect columns, the job count and the time."""
+    from fsopt.cli.check import check_spec
+
+    raise typer.Exit(0 if check_spec(spec, overrides or [], workers) else 1)
+
+
+@app.command()
+def init(
+    data: Annotated[Path, Argument(help="CSV, TSV, Excel, ARFF, MATLAB, Parquet or GEO.")],
+    target: Annotated[
+        str,
+        Option(metavar="COLUMN", help="What to predict. With no header, a position: -1 is last."),
+    ],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="SPEC", help="By default NAME.yaml, here.")
+    ] = None,
+    positive: Annotated[str | None, Option(help="Of two classes, the one to detect.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+    task: Annotated[InitTask | None, Option(help="By default, what the target suggests.")] = None,
+) -> None:
+    """Write a commented spec for your own file."""
+    from fsopt.cli.init import write_spec
+
+    write_spec(data, target, output, positive, sheet, task and task.value)
+
+
+@app.command()
+def report(folder: ResultsFolder) -> None:
+    """Rebuild the tables, figures and report from what is stored."""
+    from fsopt.results.folder import Folder
+    from fsopt.results.outputs import rebuild
+
+    with closing(Folder.existing(folder)) as opened:
+        jobs = rebuild(opened).jobs
+    print(f"Wrote {folder / 'report.html'}, from {jobs.finished:,} of {jobs.planned:,} jobs.")
+
+
+@app.command()
+def predict(
+    folder: ResultsFolder,
+    data: Annotated[Path, Argument(help="New rows. Columns are matched by name.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="CSV", help="By default, standard output.")
+    ] = None,
+    method: WhichMethod = None,
+    dataset: WhichDataset = None,
+) -> None:
+    """Apply a final model to new rows."""
+    from fsopt.cli.predict import open_model, write_predictions
+
+    write_predictions(open_model(folder, method, dataset), data, output)
+
+
+@app.command()
+def serve(
+    folder: ResultsFolder,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    method: WhichMethod = None,
+    dataset: WhichDataset = None,
+) -> None:
+    """Apply a final model through a form on this machine."""
+    from fsopt.cli.predict import open_model
+    from fsopt.cli.serve import serve_model
+
+    serve_model(open_model(folder, method, dataset), port)
+
+
+@app.command("list")
+def list_(
+    what: Annotated[Listing | None, Argument(help="By default, all their names.")] = None,
+) -> None:
+    """Show what a spec can name."""
+    from fsopt.cli.listing import print_listing, print_names
+
+    if what:
+        print_listing(what.value)
+    else:
+        print_names([listing.value for listing in Listing])
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    if "run" in sys.argv[1:2]:
+        os.write(2, b"\nStopped. Finished jobs are kept: the same command carries on.\n")
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    # Cores go to workers. And a fixed thread count keeps rounding, and so every table, the same.
+    for library in "OPENBLAS", "OMP", "MKL":
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, _stop)
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except (OSError, sqlite3.OperationalError) as error:
+        print(
+            f"Error: {error}. Finished jobs are kept: put it right, and run the same command again.",
+            file=sys.stderr,
+        )
+        sys.exit(1)

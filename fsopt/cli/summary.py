@@ -1,0 +1,100 @@
+"""What a finished run prints."""
+
+import math
+from typing import Any
+
+from fsopt.cli.console import counted, print_table, say
+from fsopt.runners.run import Finished
+
+_METRICS = {
+    "classification": ["accuracy", "sensitivity", "specificity", "mcc", "auc", "n_features"],
+    "regression": ["rmse", "mae", "r2", "n_features"],
+    "clustering": ["fitness", "silhouette", "n_features"],
+    "functions": ["fitness"],
+}
+_MOST_FEATURES = 8
+_MOST_CAUSES = 10
+_MOST_FUNCTION_ROWS = 40
+
+
+def print_results(finished: Finished) -> None:
+    manifest, tables = finished.manifest, finished.tables
+    summary = {(row.dataset, row.method, row.metric): row for row in tables["summary"].itertuples()}
+    if manifest.task == "functions":
+        _print_functions(finished, summary)
+    else:
+        for dataset in manifest.datasets:
+            _print_dataset(finished, dataset.name, summary)
+            for note in dataset.notes:
+                say(f"Note: {note}", "yellow")
+    if any(dataset.simulated for dataset in manifest.datasets):
+        say("Simulated data: these figures say nothing about real subjects.", "yellow")
+    if any(method.leaky for method in manifest.methods):
+        say(
+            "A leaky method chose its features on the test fold, so its scores are too good.",
+            "yellow",
+        )
+    if manifest.jobs.failed:
+        _print_failures(finished)
+    report = ", starting with report.html" * ("report.html" in manifest.files)
+    say(f"Results are in {finished.path}{report}.")
+
+
+def _print_dataset(finished: Finished, dataset: str, summary: dict[Any, Any]) -> None:
+    metrics, methods = _METRICS[finished.manifest.task], finished.manifest.methods
+    rows = []
+    for method in methods:
+        cells = [summary.get((dataset, method.label, metric)) for metric in metrics]
+        rows.append([method.label, _with_interval(cells[0]), *map(_mean, cells[1:])])
+    say()
+    say(dataset, "bold")
+    header = [name.replace("n_features", "features") for name in metrics]
+    print_table(["method", f"{header[0]} (95% CI)", *header[1:]], rows)
+
+    frequency = finished.tables["feature_frequency"]
+    frequency = frequency[(frequency["dataset"] == dataset) & (frequency["count"] > 0)]
+    for method in (method for method in methods if method.selects):
+        top = frequency[frequency["method"] == method.label].nlargest(_MOST_FEATURES, "frequency")
+        if listed := ", ".join(f"{row.feature} {row.frequency:.0%}" for row in top.itertuples()):
+            say(f"Most selected by {method.label}: {listed}")
+
+
+def _print_functions(finished: Finished, summary: dict[Any, Any]) -> None:
+    manifest, ranks = finished.manifest, finished.tables.get("ranks")
+    if len(manifest.series) > _MOST_FUNCTION_ROWS and ranks is not None:
+        rows = [
+            [row.method, f"{row.mean_rank:.2f}"]
+            for row in ranks.sort_values("mean_rank").itertuples()
+        ]
+        print_table(["method", f"mean rank on {counted(len(manifest.datasets), 'function')}"], rows)
+        return
+    found = (summary.get((series.dataset, series.method, "fitness")) for series in manifest.series)
+    rows = [[row.dataset, row.method, _number(row.mean), _number(row.sd)] for row in found if row]
+    print_table(["function", "method", "mean", "sd"], rows, text_columns=2)
+
+
+def _print_failures(finished: Finished) -> None:
+    failed = counted(finished.manifest.jobs.failed, "job")
+    say(f"{failed} failed: left out of the statistics, and tried again by the next run.", "red")
+    causes = finished.tables["failures"].groupby(["dataset", "method", "cause"]).size()
+    for (dataset, method, cause), jobs in causes.head(_MOST_CAUSES).items():
+        say(f"  {method} on {dataset}, {counted(jobs, 'job')}: {cause}")
+    say("failures.csv lists each one.")
+
+
+def _number(value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 1000 or not value else f"{value:.2e}"
+
+
+def _mean(row: Any) -> str:
+    if row is None:
+        return "-"
+    return f"{row.mean:,.1f}" if row.metric == "n_features" else _number(row.mean)
+
+
+def _with_interval(row: Any) -> str:
+    if row is None or math.isnan(row.ci_low):
+        return _mean(row)
+    return f"{_mean(row)} ({_number(row.ci_low)} to {_number(row.ci_high)})"

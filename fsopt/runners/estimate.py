@@ -1,0 +1,73 @@
+"""How long a plan will take, from short trials of its methods."""
+
+import time
+from dataclasses import dataclass, replace
+from multiprocessing import TimeoutError as WorkerTimeout
+
+from joblib import delayed
+
+from fsopt.algorithms.pipeline import Method
+from fsopt.runners.jobs import Source, Unit, run_batch
+from fsopt.runners.plan import Plan
+from fsopt.runners.pool import Pool
+
+_PATIENCE_SECONDS = 12
+_ENOUGH_SECONDS = 0.1
+_FUNCTIONS_TRIED = 3
+
+
+@dataclass(frozen=True)
+class TimeEstimate:
+    seconds: float
+    complete: bool
+    """False if some methods were too slow to try, so that `seconds` is a lower bound."""
+    failures: dict[str, str]
+
+
+def estimate_time(plan: Plan, pool: Pool) -> TimeEstimate:
+    sources = range(len(plan.datasets))
+    if plan.spec.task == "functions":
+        sources = sources[:: -(-len(sources) // _FUNCTIONS_TRIED)]
+    jobs = sum(stage.size for stage in plan.stages) / len(plan.manifest.series)
+    trials = [(source, index) for source in sources for index in range(len(plan.labels))]
+    calls = (delayed(_trial)(*_arguments(plan, *trial)) for trial in trials)
+    seconds, failures = [], {}
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    try:
+        for index, taken, cause in pool.map([], calls, timeout=_PATIENCE_SECONDS):
+            seconds.append(taken)
+            if cause:
+                failures[plan.labels[index]] = cause
+            if time.monotonic() > deadline:
+                break
+    except (TimeoutError, WorkerTimeout):
+        seconds.append(_PATIENCE_SECONDS)
+        trials.append(trials[-1])  # That one did not finish.
+    except pool.crashes:
+        failures["a method"] = "it killed its worker"
+    total = sum(seconds) * jobs * len(plan.datasets) / len(sources) / pool.workers
+    return TimeEstimate(total, len(seconds) == len(trials), failures)
+
+
+def _arguments(plan: Plan, source: int, index: int) -> tuple[Source, Method, Unit]:
+    dataset = plan.datasets[source]
+    job = Unit(source, "run", plan.spec.seeds[0], dataset.info.folds[0], (index,))
+    return dataset.source, dataset.methods[index], job
+
+
+def _trial(source: Source, method: Method, job: Unit) -> tuple[int, float, str]:
+    """One job's seconds, extrapolated from ever larger budgets; and why it fails, if it does."""
+    index, full = job.methods[0], method.search.evaluations
+
+    def timed(budget: int) -> tuple[float, str]:
+        short = replace(method, search=method.search.model_copy(update={"evaluations": budget}))
+        seconds, outcome = run_batch(0, source, {index: short}, [job])[1][0]
+        return seconds, outcome if isinstance(outcome, str) else ""
+
+    timed(1)  # Imports and compiled code load once in each worker, not once a job.
+    fixed, cause = timed(1)
+    budget, seconds = 1, fixed
+    while budget < full and seconds - fixed < _ENOUGH_SECONDS and not cause:
+        budget = full if method.optimizer.name == "none" else min(8 * budget, full)
+        seconds, cause = timed(budget)
+    return index, fixed + max(seconds - fixed, 0) * (full - 1) / max(budget - 1, 1), cause

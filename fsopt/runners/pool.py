@@ -1,0 +1,153 @@
+"""Fans jobs out through joblib, and carries on when a worker dies."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, suppress
+from itertools import chain, count
+from typing import Any
+
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky import BrokenProcessPool
+
+from fsopt.algorithms.pipeline import Method
+from fsopt.results.store import Row
+from fsopt.runners.jobs import Source, Unit, run_batch, start_worker
+
+_BATCH_SECONDS = 0.08
+"""Long enough to hide the cost of sending a batch, short enough that workers finish together."""
+_LARGEST_BATCH = 500
+_TRIES_ALONE = 2
+_GIVEN_UP_BEFORE_SKIPPING = 3
+
+Finished = tuple[Unit, Row | str]
+"""A unit of one job, and its packed record or the cause of its failure."""
+
+
+class Pool:
+    """Worker processes on this machine. joblib keeps them from one experiment to the next."""
+
+    crashes: tuple[type[BaseException], ...] = (BrokenProcessPool,)
+    task = staticmethod(run_batch)
+
+    def __init__(self, workers: int | None = None) -> None:
+        self.workers = workers or cpu_count()
+
+    def backend(self, sources: Sequence[Source]) -> AbstractContextManager[Any]:
+        return parallel_config(
+            "loky", inner_max_num_threads=1, initializer=start_worker, initargs=(os.getpid(),)
+        )
+
+    def close(self) -> None:
+        pass
+
+    def map(
+        self, sources: Sequence[Source], calls: Iterable[Any], **options: Any
+    ) -> Generator[Any, None, None]:
+        """Results, as they arrive."""
+        with self.backend(sources):
+            # With n_jobs=1 joblib would run jobs in this process, where a crash ends the run and
+            # BLAS may use other threads, and so round differently. Instead one call is in flight.
+            in_flight = 1 if self.workers == 1 else 2 * self.workers
+            results = Parallel(
+                n_jobs=max(self.workers, 2),
+                pre_dispatch=in_flight,
+                batch_size=1,
+                return_as="generator_unordered",
+                **options,
+            )(calls)
+            try:
+                for result in results:  # noqa: UP028, as `yield from` would close it unguarded
+                    yield result
+            finally:
+                with warnings.catch_warnings(action="ignore"):  # About the calls left undone.
+                    results.close()
+
+
+class Dispatcher:
+    """Runs units of jobs on a pool. Memory stays flat: units are drawn only as workers need them."""
+
+    def __init__(
+        self, pool: Pool, sources: Sequence[Source], methods: Sequence[Sequence[Method]]
+    ) -> None:
+        self._pool, self._sources, self._methods = pool, sources, methods
+        self._numbers = count()
+        self._in_flight: dict[int, list[Unit]] = {}
+        self._seconds: dict[tuple[int, int], float] = {}
+        self._given_up: Counter[tuple[int, int]] = Counter()
+
+    def run(self, units: Iterator[Unit]) -> Generator[list[Finished], None, None]:
+        batches = self._batches(units)
+        while lost := (yield from self._attempt(batches)):
+            yield from self._recover(lost)
+
+    def _recover(self, jobs: list[Unit]) -> Iterator[list[Finished]]:
+        """A crash does not say which job caused it, so halve the suspects until one is alone."""
+        hopeless = [job for job in jobs if self._always_crashes(job)]
+        if hopeless:
+            yield [(job, "not tried again: this method keeps killing workers") for job in hopeless]
+            jobs = [job for job in jobs if job not in hopeless]
+        if len(jobs) == 1:
+            for _ in range(_TRIES_ALONE):
+                if not (yield from self._attempt(iter([jobs]))):
+                    return
+            self._given_up[_series(jobs[0])] += 1
+            yield [(jobs[0], "it killed its worker again and again: a crash, or too little memory")]
+        elif jobs:
+            for half in jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]:
+                if len(half) > 1:
+                    batches = self._batches(iter(half))
+                    half = (yield from self._attempt(batches)) + list(chain(*batches))
+                yield from self._recover(half)
+
+    def _always_crashes(self, job: Unit) -> bool:
+        never_finished = _series(job) not in self._seconds
+        return never_finished and self._given_up[_series(job)] >= _GIVEN_UP_BEFORE_SKIPPING
+
+    def _attempt(
+        self, batches: Iterator[list[Unit]]
+    ) -> Generator[list[Finished], None, list[Unit]]:
+        """Yield what finishes. Return the jobs that a crash left unfinished, if there was one."""
+        arriving = self._pool.map(self._sources, map(self._call, batches))
+        with suppress(*self._pool.crashes), closing(arriving):
+            for number, results in arriving:
+                finished = []
+                jobs = _single_jobs(self._in_flight.pop(number))
+                for job, (seconds, outcome) in zip(jobs, results, strict=True):
+                    before = self._seconds.get(_series(job), seconds)
+                    self._seconds[_series(job)] = (before + seconds) / 2
+                    finished.append((job, outcome))
+                yield finished
+        lost = [job for batch in self._in_flight.values() for job in _single_jobs(batch)]
+        self._in_flight.clear()
+        return lost
+
+    def _call(self, batch: list[Unit]) -> Any:
+        number, source = next(self._numbers), batch[0].source
+        self._in_flight[number] = batch
+        methods = {index: self._methods[source][index] for unit in batch for index in unit.methods}
+        return delayed(self._pool.task)(number, self._sources[source], methods, batch)
+
+    def _batches(self, units: Iterator[Unit]) -> Iterator[list[Unit]]:
+        """Units of one source, as many as their methods' latest times say will fill a batch."""
+        batch: list[Unit] = []
+        total = 0.0
+        for unit in units:
+            seconds = sum(self._seconds.get((unit.source, index), 1.0) for index in unit.methods)
+            full = total + seconds > _BATCH_SECONDS or len(batch) == _LARGEST_BATCH
+            if batch and (full or unit.source != batch[0].source):
+                yield batch
+                batch, total = [], 0.0
+            batch.append(unit)
+            total += seconds
+        if batch:
+            yield batch
+
+
+def _single_jobs(batch: list[Unit]) -> list[Unit]:
+    return [unit._replace(methods=(index,)) for unit in batch for index in unit.methods]
+
+
+def _series(job: Unit) -> tuple[int, int]:
+    return job.source, job.methods[0]

@@ -1,0 +1,176 @@
+"""From a file, or the name of a shipped spec, to a Spec; or to one message that says what is wrong."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+import fsopt
+from fsopt.datasets.spec import SOURCE_KEYS
+from fsopt.errors import InputError, choices
+from fsopt.runners.spec import Fault, Spec
+from fsopt.runners.yaml_text import Document, Location
+
+MOST_BYTES = 2_000_000
+
+_EXCLUSIVE_KEYS = ({"folds", "holdout"}, set(SOURCE_KEYS))
+
+
+@dataclass(frozen=True)
+class LoadedSpec:
+    spec: Spec
+    folder: Path
+    """Paths in the spec are relative to this."""
+    origin: str
+    """How messages name it."""
+
+
+def shipped_specs() -> dict[str, Path]:
+    package = Path(fsopt.__file__).parent
+    # A wheel carries them inside the package; a checkout, beside it.
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {
+        file.stem: file for file in sorted(folder.glob("*.yaml")) + sorted(folder.glob("*/*.yaml"))
+    }
+
+
+def load_spec(source: str | Path | Mapping[str, Any], overrides: Iterable[str] = ()) -> LoadedSpec:
+    """`overrides` are KEY=VALUE, as `--set` takes them."""
+    lines: dict[Location, int] = {}
+    if isinstance(source, Mapping):
+        given, folder, origin = dict(source), Path(), "the spec"
+    else:
+        path = _locate(source)
+        document = Document(_text(path), str(source))
+        if not isinstance(document.value, dict):
+            raise InputError(
+                f"{source} is not a spec, which has lines such as 'dataset: wine'. To write one "
+                "for a data file, run fsopt init DATA --target COLUMN."
+            )
+        given = {"name": path.stem} | _without_empty_keys(document.value)
+        folder, origin, lines = path.parent, str(source), document.lines
+
+    overridden = dict(_override(given, assignment, folder) for assignment in overrides)
+    try:
+        return LoadedSpec(Spec.model_validate(given, context={"folder": folder}), folder, origin)
+    except ValidationError as error:
+        raise InputError(_message(error.errors()[0], origin, lines, overridden)) from None
+
+
+def _locate(source: str | Path) -> Path:
+    if (path := Path(source)).is_file():
+        return path
+    shipped = shipped_specs()
+    if (name := str(source).removeprefix("papers/")) in shipped:
+        return shipped[name]
+    raise InputError(
+        f"There is no spec file {source}. Give the path of a YAML file, or the name of a shipped "
+        f"spec. {choices(path.stem, shipped)}"
+    )
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(
+            f"{path} is larger than the {MOST_BYTES // 10**6} MB allowed for a spec. If it is "
+            "data, write a spec for it with fsopt init."
+        )
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save the spec with that encoding.") from None
+
+
+def _without_empty_keys(given: dict[str, Any]) -> dict[str, Any]:
+    """A key whose lines are all commented out counts as not given."""
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def _override(given: dict[str, Any], assignment: str, folder: Path) -> tuple[Location, str]:
+    key, equals, text = assignment.partition("=")
+    at = tuple(key.strip().split("."))
+    if not equals or not all(at):
+        raise InputError(
+            f"--set {assignment}: write KEY=VALUE, as in --set search.evaluations=200."
+        )
+    value = Document(text, f"--set {assignment}", at).value
+    if at[0] == "dataset":
+        value = _paths_from_here(value, at[-1], folder)
+    changed = _assigned(given, at, value, "", assignment)
+    given.clear()
+    given.update(changed)
+    return at, assignment
+
+
+def _paths_from_here(value: Any, key: str, folder: Path) -> Any:
+    """A path typed on the command line starts at the working folder, not at the spec's."""
+    if isinstance(value, dict):
+        return {name: _paths_from_here(item, name, folder) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_paths_from_here(item, key, folder) for item in value]
+    is_path = key in ("path", "test", "labels", "dataset") and isinstance(value, str)
+    if is_path and Path(value).suffix and not Path(value).expanduser().is_absolute():
+        return os.path.relpath(Path(value).resolve(), folder.resolve())
+    return value
+
+
+def _assigned(node: Any, at: tuple[str, ...], value: Any, parent: str, assignment: str) -> Any:
+    """A copy of `node` with `value` at the end of the keys `at`."""
+    if not at:
+        return value
+    key = at[0]
+    if isinstance(node, list):
+        if not key.isdecimal():
+            return [_assigned(item, at, value, parent, assignment) for item in node]
+        if int(key) >= len(node):
+            raise InputError(f"--set {assignment}: {parent} has items 0 to {len(node) - 1} only.")
+        changed = _assigned(node[int(key)], at[1:], value, parent, assignment)
+        return [*node[: int(key)], changed, *node[int(key) + 1 :]]
+    if isinstance(node, str):  # The short form of a mapping.
+        source = "path" if Path(node).suffix else "builtin"
+        node = {source if parent == "dataset" else "name": node}
+    elif not isinstance(node, dict):
+        node = {}
+    inner = _assigned(node.get(key), at[1:], value, key, assignment)
+    if inner is None and key != "screen":
+        return {name: item for name, item in node.items() if name != key}
+    displaced = next((keys - {key} for keys in _EXCLUSIVE_KEYS if key in keys), set())
+    return {name: item for name, item in node.items() if name not in displaced} | {key: inner}
+
+
+def _message(
+    error: ErrorDetails, origin: str, lines: dict[Location, int], overridden: dict[Location, str]
+) -> str:
+    context, location = error.get("ctx", {}), error["loc"]
+    cause = context.get("error")
+    if error["type"] == "unknown_key":
+        location += (context["key"],)
+    elif isinstance(cause, Fault):
+        location += cause.at
+
+    # pydantic adds steps that the file lacks: the index of a lone item, the branch of a union.
+    written: Location = ()
+    for step in location:
+        if (*written, step) in lines:
+            written += (step,)
+    keys = [step for step in location if isinstance(step, str) and "[" not in step]
+    where = f"{origin}, line {lines[written]}" if written else origin
+    for at, assignment in overridden.items():
+        named = [step for step in at if not str(step).isdecimal()]
+        if named == keys[: len(named)] or (keys and keys == named[: len(keys)]):
+            where = f"--set {assignment}"
+
+    text = str(cause) if cause else error["msg"]
+    if not cause and error["type"] not in ("unknown_key", "missing"):
+        text = text.replace("Input should be", "it must be").replace("a valid ", "a ")
+        text = text.replace("a integer", "a whole number").partition(", unable to")[0]
+        text = text.partition(" or instance of")[0].replace(
+            "dictionary", "mapping of keys to values"
+        )
+        text = f"{text}, not {error['input']!r:.60}"
+    place = f"{where}: {'.'.join(keys)}" if keys else where
+    return f"{place}: {text}" + "." * (not text.endswith((".", "?")))
