@@ -185,7 +185,7 @@ def main() -> None:
         sys.exit(2)
     except (OSError, sqlite3.OperationalError) as error:
         print(
-            f"Error: {error}. Finished jobs are kept: put it right, and run the same command again.",
+            f"Error: {error}. Finished jobs are kept: put it right, and run the command again.",
             file=sys.stderr,
         )
         sys.exit(1)

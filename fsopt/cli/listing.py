@@ -11,9 +11,8 @@ from fsopt.runners.spec_file import shipped_specs
 
 
 def _entries(what: str) -> Mapping[str, Any]:
-    if what == "configs":
-        return shipped_specs()
-    return {"datasets": BUILTINS, "functions": SUITES}.get(what) or REGISTRIES[what[:-1]]
+    others: dict[str, Mapping[str, Any]] = {"datasets": BUILTINS, "functions": SUITES}
+    return shipped_specs() if what == "configs" else others.get(what) or REGISTRIES[what[:-1]]
 
 
 def print_names(listings: list[str]) -> None:

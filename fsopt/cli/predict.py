@@ -25,8 +25,8 @@ def open_model(folder: Path, method: str | None, dataset: str | None) -> FinalMo
     print(f"{text}. For research use only.", file=sys.stderr)
     if model.drifted_rows:
         print(
-            f"Warning: {model.drifted_rows:,} training rows are now predicted otherwise than in the "
-            "run. For the very same model, install the library versions in manifest.json.",
+            f"Warning: {model.drifted_rows:,} training rows are now predicted otherwise than in "
+            "the run. For the very same model, install the library versions in manifest.json.",
             file=sys.stderr,
         )
     return model

@@ -90,10 +90,8 @@ class Store:
         """Keep packed records, and the causes of failures, all or none."""
         with self._db:
             for place, outcome in outcomes:
-                if isinstance(outcome, str):
-                    table, row = "failures", (*place, outcome)
-                else:
-                    table, row = "jobs", (*place, *outcome)
+                table = "failures" if isinstance(outcome, str) else "jobs"
+                row = (*place, outcome) if isinstance(outcome, str) else (*place, *outcome)
                 marks = ", ".join("?" * len(row))
                 self._db.execute(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", row)
 

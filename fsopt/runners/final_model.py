@@ -89,7 +89,7 @@ class FinalModel:
                 categorical=self._categorical,
                 groups=arrays.get("groups"),
             )
-            # With no folder to look in, only installed code can be named: a model runs none of its own.
+            # With no folder to look in, a card can name installed code only.
             learner = choose("classifier" if card.classes else "regressor", card.learner).value
             everything = np.ones(X.shape[1], dtype=bool)
             self._predictor = Trainer(rows, FINAL).fit(learner, everything, arrays.get("weights"))

@@ -66,7 +66,7 @@ class Pool:
 
 
 class Dispatcher:
-    """Runs units of jobs on a pool. Memory stays flat: units are drawn only as workers need them."""
+    """Runs jobs on a pool. They are drawn only as workers need them, so memory stays flat."""
 
     def __init__(
         self, pool: Pool, sources: Sequence[Source], methods: Sequence[Sequence[Method]]

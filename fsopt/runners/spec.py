@@ -118,7 +118,8 @@ class Spec(Settings):
         return self
 
     def _refuse_other_tasks_keys(self, part: "Spec | MethodSpec", *at: str | int) -> None:
-        for settings, where in (part, at), (part.search, (*at, "search")):
+        parts: list[Settings] = [part, part.search]
+        for settings, where in zip(parts, (at, (*at, "search")), strict=True):
             for key in sorted(settings.model_fields_set - self.keys_of_task):
                 tasks = " or ".join(task for task, keys in _KEYS_OF_TASK.items() if key in keys)
                 raise Fault(

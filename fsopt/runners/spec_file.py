@@ -1,4 +1,4 @@
-"""From a file, or the name of a shipped spec, to a Spec; or to one message that says what is wrong."""
+"""From a file or a shipped spec's name to a Spec, or to one message that says what is wrong."""
 
 import os
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Classification and regression: one job selects and fits on training rows, and predicts the rest."""
+"""Classification and regression: one job learns from training rows, and predicts the rest."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -101,7 +101,7 @@ def _solve(
         for row in members:
             value = slack[row] if rise[row] > 0 else -np.inf
             if value >= highest:
-                highest, up = value, np.intp(row)
+                highest, up = value, int(np.intp(row))
         up_row, best = kernel[up * stride :], 0.0
         for row in members:
             value = slack[row] if fall[row] > 0 else np.inf
@@ -109,7 +109,7 @@ def _solve(
             gap = max(highest - value, 0.0)
             gain = gap * gap / max(2 - 2 * up_row[row], 1e-12)
             if gain > best:
-                best, down = gain, np.intp(row)
+                best, down = gain, int(np.intp(row))
         if not highest - lowest >= _TOLERANCE:
             break
         step = (highest - slack[down]) / max(2 - 2 * up_row[down], 1e-12)

@@ -37,7 +37,7 @@ class ScikitLearner(Learner):
             centre, spread = y.mean(), y.std() or 1
             y = (y - centre) / spread
         with warnings.catch_warnings():
-            # An iteration cap is one of a learner's settings; a search would warn thousands of times.
+            # An iteration cap is a setting, and a search would warn of it thousands of times.
             warnings.simplefilter("ignore", ConvergenceWarning)
             estimator.fit(examples.Z, y, **options)
         if not examples.n_classes:

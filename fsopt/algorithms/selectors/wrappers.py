@@ -1,5 +1,6 @@
 """Searches over a learner's subset fitness: by an optimizer, exhaustively, or not at all."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
@@ -11,13 +12,15 @@ from fsopt.algorithms.subsets import SubsetFitness, every_string
 from fsopt.errors import InputError
 
 _STRINGS_AT_ONCE = 4096
+_SPARED = 0.8
 MOST_EXHAUSTIVE_BITS = 22
 
 
 def swarm_selection(optimizer: Optimizer, task: SelectionTask) -> Selection:
     fitness = SubsetFitness(task)
     length = fitness.n_features + fitness.tuning_bits
-    problem = BinaryProblem(fitness, length, task.search.evaluations, _repair(task))
+    repair = _repair(task, lambda: problem.best)
+    problem: BinaryProblem = BinaryProblem(fitness, length, task.search.evaluations, repair)
     return selection_from(optimizer.minimise(problem, task.search.population, task.rng), fitness)
 
 
@@ -34,8 +37,12 @@ def selection_from(outcome: Outcome, fitness: SubsetFitness) -> Selection:
     )
 
 
-def _repair(task: SelectionTask) -> Repair | None:
-    """Set the required bits, then clear others at random down to `max_features`."""
+def _repair(task: SelectionTask, best: Callable[[], np.ndarray]) -> Repair | None:
+    """Set the required bits, then clear others at random down to `max_features`.
+
+    On a wide table a transfer function sets far more bits by chance than the limit allows, and a
+    blind trim would forget all that was learnt. So bits of the best subset are mostly spared.
+    """
     required, features = task.required, len(task.required)
     most = min(task.search.max_features or features, features)
     tunes = task.learner is not None and task.learner.grid
@@ -50,7 +57,8 @@ def _repair(task: SelectionTask) -> Repair | None:
             masks[empty, rng.integers(features, size=len(empty))] = True
         over = np.flatnonzero(masks.sum(axis=1) > most)
         if len(over):
-            lots = rng.random((len(over), features)) + ~masks[over] - required
+            lots = rng.random((len(over), features)) + 2 * ~masks[over] - 3 * required
+            lots -= _SPARED * best()[:features]
             masks[over] = lots < np.partition(lots, most, axis=1)[:, most, None]
         return bits
 

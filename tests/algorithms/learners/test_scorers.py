@@ -1,0 +1,212 @@
+"""The compiled scorers, against scikit-learn fitted fold by fold."""
+
+import os
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+
+from fsopt.algorithms.learners.base import Examples, Learner, decide
+from fsopt.algorithms.learners.general import Logistic
+from fsopt.algorithms.learners.kelm import KELM
+from fsopt.algorithms.learners.knn import FKNN, KNN
+from fsopt.algorithms.learners.svm import SVM
+
+
+@st.composite
+def problems(draw, fewest=1):
+    """Uneven folds; a constant and a duplicate column; sometimes wide; sometimes one test fold."""
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    sizes = draw(st.lists(st.integers(fewest, 30), min_size=2, max_size=8))
+    rows, n_classes = sum(sizes), draw(st.sampled_from([2, 2, 3, 5]))
+    Z = rng.normal(size=(rows, draw(st.sampled_from([4, 11, 200]))))
+    Z[:, 1], Z[:, 2] = 3.0, Z[:, 0]
+    y = np.arange(rows) % n_classes
+    Z[:, 0] += y
+    masks = rng.random((3, Z.shape[1])) < 0.5
+    masks[:, 0] = True
+    edges = np.r_[0, np.cumsum(sizes)]
+    return Examples(Z, y, n_classes), edges[-2:] if draw(st.booleans()) else edges, masks
+
+
+def splits(examples, edges):
+    for low, high in pairwise(edges):
+        yield np.r_[:low, high : len(examples.y)], np.arange(low, high)
+
+
+def scored(learner, examples, edges, masks):
+    return learner.scorer(examples, edges, 0)(masks, np.zeros(len(masks), dtype=int))
+
+
+@given(problems(), st.sampled_from([0.01, 2, 1e6]), st.sampled_from([None, 4.0]), st.booleans())
+def test_kelm_equals_kernel_ridge(problem, C, width, weighted):
+    examples, edges, masks = problem
+    weights = 1.0 + np.arange(examples.n_classes) * weighted
+    examples = Examples(examples.Z, examples.y, examples.n_classes, weights)
+    targets = np.where(examples.y[:, None] == np.arange(examples.n_classes), 1.0, -1.0)
+    targets = targets[:, 1:] if examples.n_classes == 2 else targets
+    outputs = scored(KELM(C=C, width=width), examples, edges, masks)
+    for mask, output in zip(masks, outputs, strict=True):
+        Z = examples.Z[:, mask]
+        ridge = KernelRidge(alpha=1 / C, kernel="rbf", gamma=1 / (width or Z.var(axis=0).sum()))
+        for train, test in splits(examples, edges):
+            ridge.fit(Z[train], targets[train], sample_weight=weights[examples.y[train]])
+            np.testing.assert_allclose(
+                output[test], ridge.predict(Z[test]), atol=1e-12 * C + 1e-10, rtol=1e-6
+            )
+
+
+def test_kelm_keeps_the_sign_of_a_vanishing_prediction():
+    rng = np.random.default_rng(0)
+    examples = Examples(rng.normal(size=(40, 300)), np.arange(40) % 2, 2)
+    edges, mask = np.array([0, 13, 27, 40]), np.ones((1, 300), dtype=bool)
+    output = scored(KELM(width=4), examples, edges, mask)[0, :, 0]
+    assert 0 < np.abs(output).max() < 1e-30
+    for train, test in splits(examples, edges):
+        ridge = KernelRidge(alpha=0.5, kernel="rbf", gamma=0.25)
+        ridge.fit(examples.Z[train], 2.0 * examples.y[train] - 1)
+        np.testing.assert_allclose(output[test], ridge.predict(examples.Z[test]), rtol=1e-9)
+
+
+@pytest.mark.parametrize(("rows", "folds"), [(37, 37), (700, 5)])
+def test_kelm_regression_leave_one_out_and_large(rows, folds):
+    rng = np.random.default_rng(1)
+    Z = rng.normal(size=(rows, 3)) + 1e6
+    examples = Examples(Z, 50 + Z[:, 0] - 1e6 + rng.normal(size=rows), 0)
+    edges = np.linspace(0, rows, folds + 1).astype(int)
+    output = scored(KELM(C=10, width=3), examples, edges, np.ones((1, 3), dtype=bool))[0, :, 0]
+    mean, Z = examples.y.mean(), Z - 1e6
+    for train, test in splits(examples, edges):
+        ridge = KernelRidge(alpha=0.1, kernel="rbf", gamma=1 / 3).fit(
+            Z[train], examples.y[train] - mean
+        )
+        np.testing.assert_allclose(output[test], mean + ridge.predict(Z[test]), rtol=1e-9)
+
+
+@given(problems(fewest=7), st.integers(1, 7))
+def test_knn_equals_scikit_learn(problem, k):
+    examples, edges, masks = problem
+    for mask, output in zip(masks, scored(KNN(k=k), examples, edges, masks), strict=True):
+        Z = examples.Z[:, mask]
+        for train, test in splits(examples, edges):
+            oracle = KNeighborsClassifier(k).fit(Z[train], examples.y[train])
+            np.testing.assert_array_equal(decide(output[test]), oracle.predict(Z[test]))
+            np.testing.assert_allclose(
+                output[test, -1], 2 * oracle.predict_proba(Z[test])[:, -1] - 1, atol=1e-12
+            )
+
+
+def test_knn_breaks_a_tie_for_the_earlier_row():
+    model = KNN(k=1).fit(Examples(np.array([[1.0], [1.0], [5.0]]), np.array([1, 0, 0]), 2), 0)
+    assert decide(model.outputs(np.array([[1.0], [0.0]]))).tolist() == [1, 1]
+
+
+def fuzzy_memberships(Z, y, n_classes, queries, k, m):
+    """Keller's rule, written out plainly."""
+    own = np.eye(n_classes)[y]
+    others = np.argsort(cdist(Z, Z) + np.diag(np.full(len(Z), np.inf)), axis=1)[:, :k]
+    memberships = 0.51 * own + 0.49 * own[others].mean(axis=1)
+    distances = cdist(queries, Z)
+    nearest = np.argsort(distances, axis=1)[:, :k]
+    weights = np.take_along_axis(distances, nearest, axis=1) ** (-2 / (m - 1))
+    return (weights[..., None] * memberships[nearest]).sum(axis=1) / weights.sum(axis=1)[:, None]
+
+
+@given(problems(fewest=6), st.integers(1, 5), st.sampled_from([1.5, 2, 3]))
+def test_fknn_follows_kellers_rule(problem, k, m):
+    examples, edges, masks = problem
+    for mask, output in zip(masks, scored(FKNN(k=k, m=m), examples, edges, masks), strict=True):
+        Z = examples.Z[:, mask]
+        for train, test in splits(examples, edges):
+            shares = fuzzy_memberships(
+                Z[train], examples.y[train], examples.n_classes, Z[test], k, m
+            )
+            np.testing.assert_allclose(output[test, -1], 2 * shares[:, -1] - 1, atol=1e-6)
+
+
+def test_fknn_listens_to_an_exact_match_alone():
+    Z = np.array([[0.1, 0.7], [0.2, 0.7], [0.3, 0.7], [9.0, 9.0]])
+    model = FKNN(k=2).fit(Examples(Z, np.array([0, 1, 0, 1]), 2), 0)
+    np.testing.assert_allclose(model.scores(model.outputs(Z[1:2])), [[0.49, 0.51]])
+
+
+@given(problems(fewest=10), st.sampled_from([0.1, 1, 850]))
+def test_svm_equals_libsvm_to_its_tolerance(problem, C):
+    examples, edges, masks = problem
+    for mask, output in zip(
+        masks, scored(SVM(C=C, gamma=0.17), examples, edges, masks), strict=True
+    ):
+        Z = examples.Z[:, mask]
+        for train, test in splits(examples, edges):
+            oracle = SVC(C=C, gamma=0.17, tol=1e-6, break_ties=True).fit(
+                Z[train], examples.y[train]
+            )
+            if examples.n_classes == 2:
+                expected = oracle.decision_function(Z[test])
+                np.testing.assert_allclose(output[test, 0], expected, atol=0.05, rtol=0.02)
+            else:
+                pairs = oracle.set_params(decision_function_shape="ovo").decision_function(Z[test])
+                clear = np.abs(pairs).min(axis=1) > 0.05
+                expected = oracle.set_params(decision_function_shape="ovr").predict(Z[test])
+                np.testing.assert_array_equal(decide(output[test])[clear], expected[clear])
+
+
+@pytest.mark.parametrize("learner", [KELM(width=3), KNN(), FKNN(), SVM(gamma=0.3)], ids=repr)
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_fitted_model_agrees_with_the_scorer_when_a_fold_holds_a_whole_class(learner, n_classes):
+    rng = np.random.default_rng(2)
+    y = np.r_[[0, 0, 0], 1 + np.arange(42) % (n_classes - 1)]
+    examples = Examples(rng.normal(size=(45, 3)) + y[:, None], y, n_classes)
+    edges, masks = np.array([0, 15, 30, 45]), np.ones((1, 3), dtype=bool)
+    by_fold = Learner.scorer(learner, examples, edges, 0)(masks, np.zeros(1))
+    np.testing.assert_array_equal(decide(scored(learner, examples, edges, masks)), decide(by_fold))
+
+
+def test_the_general_scorer_fits_fold_by_fold():
+    rng = np.random.default_rng(3)
+    examples = Examples(rng.normal(size=(30, 4)), np.arange(30) % 3, 3)
+    edges, masks = np.array([0, 9, 30]), np.array([[True, False, True, True]])
+    output, Z = scored(Logistic(), examples, edges, masks)[0], examples.Z[:, masks[0]]
+    for train, test in splits(examples, edges):
+        expected = LogisticRegression().fit(Z[train], examples.y[train]).predict_proba(Z[test])
+        np.testing.assert_allclose(output[test], 2 * expected - 1)
+
+
+@pytest.mark.parametrize("learner", [KELM(), KNN(), SVM()], ids=repr)
+def test_a_subsets_score_does_not_depend_on_its_company(learner):
+    rng = np.random.default_rng(4)
+    examples = Examples(rng.normal(size=(53, 120)), np.arange(53) % 2, 2)
+    edges, masks = np.array([0, 11, 22, 33, 43, 53]), rng.random((9, 120)) < rng.random((9, 1))
+    together = scored(learner, examples, edges, masks)
+    for mask, expected in zip(masks, together, strict=True):
+        np.testing.assert_array_equal(scored(learner, examples, edges, mask[None])[0], expected)
+
+
+def test_a_processor_without_wide_vectors_gets_the_same_answers(tmp_path):
+    generic = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        __file__,
+        "-k",
+        "equals",
+    ]
+    done = subprocess.run(command, env=os.environ | generic, capture_output=True, text=True)
+    assert "3 passed" in done.stdout, done.stdout
