@@ -13,8 +13,8 @@ TEMPORARY_SUFFIX = ".fsopt-tmp"
 
 # These columns hold users' names, which may look like numbers.
 _NAMES = {"dataset", "method", "versus", "reference", "feature", "other", "outcome", "level"}
-_NAMES |= {"group", "event", "parameter", "member", "cause", "reason", "test"}
-_WHOLE = r"0|-?[1-9]\d{0,17}"
+_NAMES |= {"verdict", "group", "event", "parameter", "member", "cause", "reason", "test"}
+_WHOLE = r"0|-?[1-9]\d{0,18}"
 _DECIMAL = r"-?(\d+\.\d+|\d(\.\d+)?e[+-]\d+|inf)"
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # Leading apostrophes count too, so that the one we add can always be told from the user's.

@@ -29,7 +29,7 @@ def predictions(jobs: Jobs) -> Block:
 def curve_grid(series: list[Jobs]) -> np.ndarray:
     """Even steps to the largest budget, and the end of every smaller one."""
     ends = np.array([jobs.joined("curve_at").max(initial=0) for jobs in series], dtype=np.int64)
-    steps = -(-np.arange(1, _CURVE_POINTS + 1) * ends.max(initial=0) // _CURVE_POINTS)
+    steps = np.arange(1, _CURVE_POINTS + 1) * ends.max(initial=0) // _CURVE_POINTS
     grid = np.union1d(steps, ends)
     return grid[grid > 0]
 

@@ -43,10 +43,10 @@ def class_sums(
     actual, predicted = actual.astype(np.intp), predicted.astype(np.intp)
     classes = scores.shape[1]
     sums = np.zeros((5, classes, cells))
-    for at, (code, weight) in enumerate(
+    for at, (of, weight) in enumerate(
         [(actual, None), (predicted, None), (actual, actual == predicted)]
     ):
-        sums[at] = np.bincount(code * cells + cell, weight, classes * cells).reshape(classes, cells)
+        sums[at] = np.bincount(of * cells + cell, weight, classes * cells).reshape(classes, cells)
     for code in [1] if classes == 2 else range(classes):
         order, won, pairs = _pairs_won(actual == code, scores[:, code], group)
         sums[3:, code] = [np.bincount(cell[order], terms, cells) for terms in (won, pairs)]

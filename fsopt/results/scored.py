@@ -71,8 +71,8 @@ class Scored:
             self.shifts[name] = np.where(np.isnan(shift) & ~np.isnan(value), 0, shift)
         self.totals = totals[..., 0]
         self.rows_per_seed = len(subjects) / len(jobs.whole_seeds)
-        self.rows = np.count_nonzero(np.bincount(jobs.joined("samples")[rows]))
-        self.subjects = np.count_nonzero(np.bincount(subjects))
+        self.rows = len(np.bincount(jobs.joined("samples")[rows]).nonzero()[0])
+        self.subjects = len(np.bincount(subjects).nonzero()[0])
         self.blocks = min(self.subjects, _JACKKNIFE_BLOCKS)
 
     def _sums(

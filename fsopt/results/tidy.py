@@ -58,7 +58,7 @@ def tidy_tables(manifest: Manifest, store: Store) -> dict[str, pd.DataFrame]:
 
     shuffles = range(1, manifest.permutations + 1)
     for jobs in _load(manifest, store, "permutation", shuffles):
-        null = Scored(task, jobs, jackknife_blocks([jobs]) * 0)
+        null = Scored(task, jobs, jackknife_blocks([jobs]) * 0)  # one block: no intervals
         observed = scored.get((jobs.dataset.name, jobs.method.label))
         for name, block in permutation_tables(null, observed, manifest.seeds[0]):
             blocks[name].append(block)
@@ -87,6 +87,7 @@ def _headers(manifest: Manifest) -> dict[str, str]:
     if task == "clustering":
         headers["assignments"] = "dataset method seed sample cluster"
     elif task != "functions":
+        headers["comparisons"] += " p_corrected_t p_jackknife"
         score = " score" if task == "classification" else ""
         headers["predictions"] = f"{_JOB} sample actual predicted{score}"
     return headers

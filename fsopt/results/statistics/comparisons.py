@@ -1,6 +1,7 @@
 """Paired tests between the methods of one dataset."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 from scipy.special import stdtr
@@ -11,13 +12,23 @@ from fsopt.results.manifest import Task
 from fsopt.results.metrics import defined_mean, merit, ratio
 from fsopt.results.scored import Scored
 from fsopt.results.statistics.adjust import LEVEL, holm
+from fsopt.results.statistics.intervals import reuse_factor, sampling_variance
 from fsopt.results.statistics.wilcoxon import signed_rank
 
 COMPARED: dict[Task, tuple[str, ...]] = {
     "classification": metrics.CLASSIFICATION,
-    "regression": metrics.REGRESSION[:8],
+    # Two biases can differ without either being the better.
+    "regression": tuple(metric for metric in metrics.REGRESSION[:8] if metric != "mbe"),
     "clustering": ("fitness", "silhouette"),
     "functions": ("fitness",),
+}
+# As for the intervals, from benchmarks/calibration.py.
+_REUSE = {
+    **dict.fromkeys(metrics.CLASSIFICATION, (1.3, 2.9)),
+    "auc": (1.3, 3.6),
+    **dict.fromkeys(["rmse", "mae", "rrmse", "nse"], (1.6, 1.6)),
+    **dict.fromkeys(["r", "r2"], (1.5, 3.0)),
+    "wi": (1.5, 6.0),
 }
 
 
@@ -26,40 +37,34 @@ def comparisons(rivals: list[Scored], compared: tuple[str, ...]) -> Iterator[Blo
     labels = text(result.jobs.method.label for result in rivals)
     first, second = np.triu_indices(len(rivals), 1)
     for metric in compared:
-        per_seed = by_common_seed(rivals, [result.per_seed[metric] for result in rivals])
+        per_seed = _by_seed(rivals, [result.per_seed[metric] for result in rivals])
+        ours, theirs = per_seed[first], per_seed[second]
         with np.errstate(invalid="ignore"):
-            ours, theirs = per_seed[first], per_seed[second]
             differences = np.where(ours == theirs, 0, ours - theirs)
         paired = ~np.isnan(differences)
         if metric in rivals[0].shifts:
-            test = "corrected t"
-            folds = by_common_seed(rivals, [r.jobs.by_seed(r.per_job[metric]) for r in rivals])
-            statistic, p = corrected_t(
-                (folds[first] - folds[second]).reshape(len(first), -1), _test_to_train(rivals[0])
-            )
+            tests = _prediction_tests(rivals, metric, differences)
             ours, theirs = (defined_mean(np.where(paired, v, np.nan)) for v in (ours, theirs))
             lead = merit(metric, ours) - merit(metric, theirs)
         else:
-            test = "wilcoxon"
             statistic, p, lead = signed_rank(merit(metric, differences))
-        adjusted = holm(p)
+            tests = {"test": "wilcoxon", "statistic": statistic, "p_value": p}
+        adjusted = holm(tests["p_value"])
         verdict = np.where(adjusted < LEVEL, np.where(lead > 0, "better", "worse"), "tie")
         yield {
             "dataset": rivals[0].jobs.dataset.name,
             "metric": metric,
             "method": labels[first],
             "versus": labels[second],
-            "test": test,
             "difference": defined_mean(differences),
-            "p_value": p,
+            **tests,
             "p_adjusted": adjusted,
-            "statistic": statistic,
             "seeds": paired.sum(axis=1),
-            "verdict": np.where(np.isnan(p), "", verdict).astype(object),
+            "verdict": np.where(np.isnan(adjusted), "", verdict).astype(object),
         }
 
 
-def by_common_seed(rivals: list[Scored], values: list[np.ndarray]) -> np.ndarray:
+def _by_seed(rivals: list[Scored], values: list[np.ndarray]) -> np.ndarray:
     """Rivals by seeds by whatever else, with NaN where a rival lacks a seed."""
     seeds = np.unique(np.concatenate([result.jobs.whole_seeds for result in rivals]))
     table = np.full((len(rivals), len(seeds), *values[0].shape[1:]), np.nan)
@@ -68,10 +73,25 @@ def by_common_seed(rivals: list[Scored], values: list[np.ndarray]) -> np.ndarray
     return table
 
 
-def _test_to_train(result: Scored) -> float:
-    dataset = result.jobs.dataset
-    tested = result.rows_per_seed / len(dataset.folds)
-    return tested / max(dataset.rows - tested, 1)
+def _prediction_tests(rivals: list[Scored], metric: str, differences: np.ndarray) -> Block:
+    """The corrected t-test alone rejects too often for weak models, so both tests must agree."""
+    t, p_jackknife = _paired_jackknife(rivals, metric, differences)
+    p_corrected, dataset = np.full(len(t), np.nan), rivals[0].jobs.dataset
+    if dataset.validation != "external":
+        folds = _by_seed(rivals, [r.jobs.by_seed(r.per_job[metric]) for r in rivals])
+        first, second = np.triu_indices(len(rivals), 1)
+        tested = rivals[0].rows_per_seed / len(dataset.folds)
+        corrected, p_corrected = corrected_t(
+            (folds[first] - folds[second]).reshape(len(t), -1), tested / (dataset.rows - tested)
+        )
+        t = np.where(p_corrected > p_jackknife, corrected, t)
+    return {
+        "test": np.where(np.isnan(p_corrected), "paired jackknife", "corrected t").astype(object),
+        "statistic": t,
+        "p_value": np.where(p_corrected > p_jackknife, p_corrected, p_jackknife),
+        "p_corrected_t": p_corrected,
+        "p_jackknife": p_jackknife,
+    }
 
 
 def corrected_t(differences: np.ndarray, test_to_train: float) -> tuple[np.ndarray, np.ndarray]:
@@ -81,3 +101,21 @@ def corrected_t(differences: np.ndarray, test_to_train: float) -> tuple[np.ndarr
     with np.errstate(all="ignore"):
         t = np.where(mean == 0, 0, mean / np.sqrt((1 / count + test_to_train) * variance))
     return t, 2 * stdtr(count - 1, -np.abs(t))
+
+
+def _paired_jackknife(
+    rivals: list[Scored], metric: str, differences: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    shifts = _by_seed(rivals, [result.shifts[metric] for result in rivals])
+    factors = [reuse_factor(result, *_REUSE[metric]) for result in rivals]
+    t, df = np.full((2, len(differences)), np.nan)
+    for pair, (a, b) in enumerate(combinations(range(len(rivals)), 2)):
+        paired = ~np.isnan(differences[pair])
+        if not paired.any():
+            continue
+        values, fewer = differences[pair, paired], min(rivals[a], rivals[b], key=lambda r: r.rows)
+        variance = sampling_variance(fewer, values, shifts[a, paired] - shifts[b, paired])
+        # Measured from the null value, as in McNemar's test, the variance is never zero.
+        variance = variance * (factors[a] + factors[b]) / 2 + values.mean() ** 2 / fewer.subjects
+        t[pair], df[pair] = values.mean() / np.sqrt(variance) if variance else 0, fewer.blocks - 1
+    return t, 2 * stdtr(df, -np.abs(t))

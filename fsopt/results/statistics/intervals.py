@@ -6,22 +6,42 @@ from scipy.special import stdtrit
 from fsopt.results.metrics import defined_mean
 from fsopt.results.scored import Scored
 
-REUSE = 1.5
+# The jackknife sees each subject as a test case only. Where subjects also train the models that
+# test the others, the real variance is larger, and the more so the weaker the model. These
+# factors, for a perfect model and for one at chance, come from benchmarks/calibration.py.
+_REUSE = {
+    **dict.fromkeys(["accuracy", "mcc", "precision"], (1.0, 1.7)),
+    **dict.fromkeys(["sensitivity", "specificity", "f1", "auc"], (1.0, 2.5)),
+    **dict.fromkeys(["rmse", "mae", "mbe", "rrmse", "nse"], (1.6, 1.6)),
+    **dict.fromkeys(["r", "r2"], (1.3, 3.5)),
+    **dict.fromkeys(["wi", "wi_absolute"], (1.3, 6.0)),
+}
 
 
-def jackknife_variance(shifts: np.ndarray, blocks: int) -> np.ndarray:
-    """`shifts` has the blocks last. Those that no seed tested hold zero."""
-    squares = (shifts**2).sum(axis=-1) - shifts.sum(axis=-1) ** 2 / blocks
-    return np.maximum(squares, 0) * (blocks - 1) / blocks
+def sampling_variance(result: Scored, values: np.ndarray, shifts: np.ndarray) -> float:
+    """The variance of the mean of `values`, given for each seed along with its `shifts`."""
+    shift, blocks = shifts.mean(axis=0), result.blocks
+    variance = max((shift**2).sum() - shift.sum() ** 2 / blocks, 0) * (blocks - 1) / blocks
+    if result.jobs.dataset.validation == "external" and len(values) > 1:
+        # Every seed meets the same test rows, so the luck of its search is not in the shifts.
+        variance += values.var(ddof=1) / len(values)
+    return variance
 
 
-def reuse_factor(result: Scored) -> float:
-    return 1.0 if result.jobs.dataset.validation == "external" else REUSE
+def reuse_factor(result: Scored, perfect: float, at_chance: float) -> float:
+    if result.jobs.dataset.validation == "external" or result.jobs.in_whole_seed.sum() == 1:
+        return perfect
+    correlation = defined_mean(result.per_seed["mcc" if result.jobs.dataset.classes else "r"])
+    return at_chance + (perfect - at_chance) * max(np.nan_to_num(correlation), 0)
 
 
 def interval(result: Scored, metric: str, mean: float) -> tuple[float, float]:
-    variance = jackknife_variance(defined_mean(result.shifts[metric], axis=0), result.blocks)
-    quantile = stdtrit(result.blocks - 1, 0.975) * np.sqrt(reuse_factor(result))
+    defined = ~np.isnan(result.per_seed[metric])
+    if result.blocks < 2 or not defined.any():
+        return np.nan, np.nan
+    values, shifts = result.per_seed[metric][defined], result.shifts[metric][defined]
+    variance = sampling_variance(result, values, shifts)
+    quantile = stdtrit(result.blocks - 1, 0.975) * np.sqrt(reuse_factor(result, *_REUSE[metric]))
     if not result.jobs.dataset.classes:
         return _regression_interval(metric, mean, quantile * np.sqrt(variance))
     floor = -1 if metric == "mcc" else 0
@@ -30,7 +50,7 @@ def interval(result: Scored, metric: str, mean: float) -> tuple[float, float]:
     subjects = rows * result.subjects / result.rows
     # With no errors the jackknife sees no variance, and the count of subjects takes over.
     trials = min(rows, (share * (1 - share) + 1 / subjects) / (variance + 1 / subjects**2))
-    low, high = _wilson(share, trials, quantile)
+    low, high = _agresti_coull(share, trials, quantile)
     return min(floor + low * (1 - floor), mean), max(floor + high * (1 - floor), mean)
 
 
@@ -54,11 +74,11 @@ def _rows_behind(result: Scored, metric: str) -> float:
     return len(counts) ** 2 / (1 / counts).sum()
 
 
-def _wilson(share: float, trials: float, quantile: float) -> tuple[float, float]:
-    extra = quantile**2 / trials
-    margin = np.sqrt(extra * share * (1 - share) + extra**2 / 4)
-    low, high = (share + extra / 2 + np.array([-margin, margin])) / (1 + extra)
-    return max(low, 0.0), min(high, 1.0)
+def _agresti_coull(share: float, trials: float, quantile: float) -> tuple[float, float]:
+    total = trials + quantile**2
+    centre = (share * trials + quantile**2 / 2) / total
+    margin = quantile * np.sqrt(centre * (1 - centre) / total)
+    return max(centre - margin, 0.0), min(centre + margin, 1.0)
 
 
 def _regression_interval(metric: str, mean: float, margin: float) -> tuple[float, float]:
@@ -74,6 +94,4 @@ def _regression_interval(metric: str, mean: float, margin: float) -> tuple[float
         else:
             ends = np.tanh(np.arctanh(mean) + steps / (1 - mean**2))
             ends = ends if metric == "r" else np.maximum(ends, 0)
-    if np.isnan(margin):
-        return np.nan, np.nan
     return np.fmin(ends[0], mean), np.fmax(ends[1], mean)

@@ -55,7 +55,7 @@ def _mean(result: Scored, metric: str) -> float:
 
 
 def friedman(losses: np.ndarray) -> Block:
-    """`losses` is datasets by methods. The first method is the one the others are tested against."""
+    """`losses` is datasets by methods. The others are tested against the first method."""
     from scipy.stats import rankdata
 
     datasets, methods = losses.shape

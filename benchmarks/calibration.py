@@ -1,0 +1,208 @@
+"""Do the summary's intervals cover the truth, and do the tests keep their 5% level?
+
+Each trial draws a simulated sample and validates two methods that are equally good by symmetry:
+the same learner, on two separate blocks of features with the same distribution. The truth is
+their performance on new rows, averaged over all trials.
+"""
+
+import argparse
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from fsopt.algorithms.folds import deal_folds, deal_holdout
+from fsopt.results import metrics
+from fsopt.results.jobs import Jobs
+from fsopt.results.manifest import DatasetInfo, MethodInfo
+from fsopt.results.record import Record
+from fsopt.results.scored import Scored, jackknife_blocks
+from fsopt.results.statistics.comparisons import COMPARED, comparisons
+from fsopt.results.statistics.intervals import interval
+
+FEATURES, INFORMATIVE, NEW_ROWS = 10, 3, 1000
+
+
+@dataclass(frozen=True)
+class Study:
+    subjects: int
+    signal: float
+    """The distance between class means, or the length of the regression coefficients."""
+    learner: str = "centroid"
+    """centroid; selecting, a centroid on the three best features; or 3-nn. Regression is ridge."""
+    classes: int = 2
+    validation: str = "folds"
+    seeds: int = 10
+    repeats: int = 1
+    """Rows for each subject."""
+    minority: float = 0.5
+    edge: float = 0.0
+    """Signal taken from the second method, to measure power."""
+
+    @property
+    def task(self):
+        return "classification" if self.classes else "regression"
+
+
+def draw(study, subjects, rng):
+    """Each method's block of features, the target, and the subject of each row."""
+    X = rng.standard_normal((2, subjects, FEATURES))
+    signal = np.array([study.signal, study.signal - study.edge])[:, None, None]
+    if not study.classes:
+        y = 10 + rng.standard_normal(subjects)
+        X[:, :, :INFORMATIVE] += signal / np.sqrt(INFORMATIVE) * (y[:, None] - 10)
+    elif study.classes == 2:
+        y = (rng.random(subjects) < study.minority).astype(int)
+        X[:, :, :INFORMATIVE] += signal / np.sqrt(INFORMATIVE) * y[:, None]
+    else:
+        y = rng.integers(study.classes, size=subjects)
+        X += signal / np.sqrt(2) * np.eye(FEATURES)[y]
+    subject = np.repeat(np.arange(subjects), study.repeats)
+    X = X[:, subject]
+    if study.repeats > 1:
+        X = X + 0.5 * rng.standard_normal(X.shape)
+    return X, y[subject], subject
+
+
+def fitted_outputs(study, X, y, train, new):
+    """Fit on each row mask of `train`; give class scores or estimates for the rows of `new`."""
+    if not study.classes:
+        X, new = np.c_[X, np.ones(len(X))], np.c_[new, np.ones(len(new))]
+        weighted = X.T * train[:, None, :]
+        penalty = np.diag([1.0] * FEATURES + [0.0])
+        return np.linalg.solve(weighted @ X + penalty, (weighted @ y)[..., None])[..., 0] @ new.T
+    member = np.eye(study.classes)[y]
+    if study.learner == "3-nn":
+        nearest = np.argsort((X**2).sum(axis=1) - 2 * new @ X.T, axis=1)[:, :24]
+        usable = train[:, nearest]
+        voters = usable & (usable.cumsum(axis=2) <= 3)
+        return np.einsum("jrk,rkc->jrc", voters, member[nearest], optimize=True) / 3
+    weights = member.T * train[:, None, :]
+    means = weights @ X / np.maximum(weights.sum(axis=2, keepdims=True), 1)
+    if study.learner == "selecting":
+        spread = means.var(axis=1, keepdims=True)
+        means = means * (spread >= np.sort(spread)[..., -INFORMATIVE, None])
+    closeness = (means @ new.T - (means**2).sum(axis=2, keepdims=True) / 2).transpose(0, 2, 1)
+    odds = expit(closeness - closeness.max(axis=2, keepdims=True))
+    return odds / odds.sum(axis=2, keepdims=True)
+
+
+def held_out(study, y, subject, rng):
+    """Jobs by rows: True where a row is tested."""
+    seeds = range(study.seeds)
+    if study.validation == "external":
+        return np.array([subject % 2 == 1 for _ in seeds])
+    groups = subject if study.repeats > 1 else None
+    if study.validation == "holdout":
+        return np.array([deal_holdout(y, study.classes, groups, 0.3, rng) for _ in seeds])
+    dealt = [deal_folds(y, study.classes, groups, 10, rng) for _ in seeds]
+    return np.concatenate([fold == np.arange(10)[:, None] for fold in dealt])
+
+
+def trial(study, rng):
+    """Both methods' results, and the metrics of some of the first one's models on new rows."""
+    X, y, subject = draw(study, study.subjects, rng)
+    tested = held_out(study, y, subject, rng)
+    folds = len(tested) // study.seeds
+    dataset = DatasetInfo(
+        name="simulated",
+        checksum="",
+        rows=len(y),
+        classes=[str(code) for code in range(study.classes)],
+        validation=study.validation,
+        folds=list(range(1, folds + 1)),
+    )
+    series = []
+    for label, block in zip("ab", X, strict=True):
+        outputs = fitted_outputs(study, block, y, ~tested, block)
+        predicted = outputs.argmax(axis=2) if study.classes else outputs
+        found = []
+        for job, mask in enumerate(tested):
+            rows = mask.nonzero()[0]
+            record = Record(
+                samples=rows + 1,
+                groups=subject[rows],
+                actual=y[rows],
+                predicted=predicted[job, rows],
+                scores=outputs[job, rows].ravel(),
+            )
+            found.append((job // folds, job % folds + 1, record))
+        series.append(Jobs(dataset, MethodInfo(label=label), found))
+    blocks = jackknife_blocks(series)
+    new_X, new_y, _ = draw(study, NEW_ROWS // study.repeats, rng)
+    outputs = fitted_outputs(study, X[0], y, ~tested[:1], new_X[0])[0]
+    group = np.zeros(len(new_y), dtype=int)
+    if study.classes:
+        sums = metrics.class_sums(new_y, outputs.argmax(axis=1), outputs, group, group, 1)
+        fresh = metrics.class_metrics(sums)
+    else:
+        fresh = metrics.regression_metrics(metrics.regression_sums(new_y, outputs, group, group, 1))
+    return [Scored(study.task, jobs, blocks) for jobs in series], fresh
+
+
+def calibrate(study, trials, seed=0):
+    """For each metric: its truth, the intervals' coverage, and the share of trials that reject."""
+    rng, names = np.random.default_rng(seed), COMPARED[study.task]
+    rows = []
+    for _ in range(trials):
+        rivals, fresh = trial(study, rng)
+        for name, test in zip(names, comparisons(rivals, names), strict=True):
+            mean = metrics.defined_mean(rivals[0].per_seed[name])
+            ends = interval(rivals[0], name, mean)
+            rows.append([fresh[name][0], *ends, test["p_value"][0], test["p_corrected_t"][0]])
+    fresh, low, high, p, p_corrected = np.reshape(rows, (trials, len(names), -1)).T
+    truth = metrics.defined_mean(fresh)[:, None]
+    covered = np.where(np.isnan(low), np.nan, (low <= truth) & (truth <= high))
+    return {
+        "truth": truth[:, 0],
+        "coverage": metrics.defined_mean(covered),
+        "rejections": (p < 0.05).mean(axis=1),
+        "corrected_t": (p_corrected < 0.05).mean(axis=1),
+    }
+
+
+STUDIES = {
+    **{
+        f"{learner}, {rows} rows, {name}": Study(rows, signal, learner)
+        for learner in ("centroid", "selecting", "3-nn")
+        for rows in (40, 150)
+        for name, signal in (("noise", 0), ("moderate", 1.8), ("strong", 5))
+    },
+    "selecting, 100 rows, weak, 30 seeds": Study(100, 0.7, "selecting", seeds=30),
+    "centroid, 60 rows, weak, 1 seed": Study(60, 0.7, seeds=1),
+    "centroid, 60 subjects of 4 rows": Study(60, 1.8, repeats=4),
+    "centroid, 60 rows, 3 classes": Study(60, 1.8, classes=3),
+    "centroid, 60 rows, 20% positive": Study(60, 1.8, minority=0.2),
+    "centroid, 60 rows, holdout": Study(60, 1.8, validation="holdout"),
+    "centroid, 60 rows, holdout, 1 seed": Study(60, 1.8, validation="holdout", seeds=1),
+    "centroid, 60 + 60 external rows": Study(120, 1.8, validation="external", seeds=1),
+    **{
+        f"ridge, {rows} rows, {name}": Study(rows, signal, classes=0)
+        for rows in (40, 150)
+        for name, signal in (("noise", 0), ("moderate", 1), ("strong", 5))
+    },
+    "power: 150 rows, 81% against 66%": Study(150, 1.8, edge=0.8),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--only", default="", help="the studies whose name holds this text")
+    options = parser.parse_args()
+    print("| Study | Truth | Covers | Other metrics | Rejects | Worst metric | Corrected t |")
+    print("|---|---|---|---|---|---|---|")
+    for seed, (name, study) in enumerate(STUDIES.items(), 1000):
+        if options.only in name:
+            found = calibrate(study, options.trials, seed)
+            covered, rejected = 100 * found["coverage"], 100 * found["rejections"]
+            print(
+                f"| {name} | {found['truth'][0]:.2f} | {covered[0]:.1f} "
+                f"| {covered[1:].min():.0f}-{covered[1:].max():.0f} | {rejected[0]:.1f} "
+                f"| {rejected.max():.1f} | {100 * found['corrected_t'][0]:.1f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,175 @@
+"""The tables that need the data itself. docs/results.md describes every column."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fsopt.algorithms.encoding import imputed
+from fsopt.datasets.table import Column, Table
+from fsopt.results.frames import Block, stack, text
+from fsopt.results.manifest import Task
+from fsopt.results.statistics.adjust import benjamini_hochberg, holm
+from fsopt.results.statistics.groups import Levels, compare_groups, per_unit
+from fsopt.results.statistics.logistic import candidate, stepwise
+
+_MOST_CORRELATED = 30
+_CELLS_AT_ONCE = 1 << 22
+_COMPARISON = "n mean sd count share test statistic p_value p_adjusted"
+_LOGISTIC = "outcome feature level event odds_ratio ci_low ci_high p_value step n events reason"
+
+
+def describe_table(table: Table, task: Task) -> dict[str, pd.DataFrame]:
+    if table.y is None:
+        return {}
+    if task == "regression":
+        return {"correlations": _correlations(table, table.y)}
+    if task != "classification":
+        return {}
+    blocks = _compared(table.X, table.features, table.levels, table.y, table.groups)
+    rows = (
+        {"dataset": table.name, "feature": names, **block}
+        | {"group": text(table.classes)[block["group"]]}
+        for names, block in blocks
+    )
+    return {"groups": stack(rows, f"dataset feature level group {_COMPARISON}".split(), 4)}
+
+
+def describe_clusters(
+    table: Table, method: str, labels: np.ndarray, mask: np.ndarray, Z: np.ndarray
+) -> dict[str, pd.DataFrame]:
+    """P5's follow-up of one clustering. `Z` holds the encoded columns of the kept features."""
+    from fsopt.algorithms.screens.relieff import relieff_weights
+
+    labels, kept = labels.astype(np.intp), np.flatnonzero(mask)
+    owner = {"dataset": table.name, "method": method}
+    outcomes = [_as_category(outcome) for outcome in table.outcomes]
+
+    def by_cluster(key: str, blocks: Iterator[tuple[np.ndarray, Block]]) -> pd.DataFrame:
+        rows = [
+            {**owner, key: names, "cluster": block.pop("group") + 1, **block}
+            for names, block in blocks
+        ]
+        return stack(rows, f"dataset method {key} level cluster {_COMPARISON}".split(), 5)
+
+    features = by_cluster(
+        "feature", _compared(table.X, table.features, table.levels, labels, table.groups)
+    )
+    names = text(table.features)[kept]
+    features["descriptive"] = features["feature"].isin(names)
+    compared = _compared(
+        np.reshape([outcome.values for outcome in outcomes], (-1, len(labels))).T,
+        [outcome.name for outcome in outcomes],
+        {at: outcome.levels for at, outcome in enumerate(outcomes) if outcome.levels},
+        labels,
+        table.groups,
+        holm,
+    )
+    categorical = np.isin(kept, list(table.levels))
+    X = imputed(table.X[:, kept], categorical)
+    weights = relieff_weights(X, labels, categorical)
+    rank = np.argsort(np.argsort(-weights, kind="stable")) + 1
+    samples = {"sample": table.samples, "cluster": labels + 1}
+    tables = {
+        "outcomes": by_cluster("outcome", compared),
+        "cluster_features": features,
+        "relieff": stack([owner | {"feature": names, "weight": weights, "rank": rank}], keys=3),
+        "pca": stack([owner | samples | _principal_components(Z)], keys=3),
+    }
+    levels = {
+        at: table.levels[feature] for at, feature in enumerate(kept.tolist()) if categorical[at]
+    }
+    models = [
+        owner | block
+        for outcome in outcomes
+        if len(outcome.levels) == 2
+        for block in _logistic(X, names, levels, outcome, table.groups)
+    ]
+    if models:
+        tables["logistic"] = stack(models, f"dataset method {_LOGISTIC}".split(), 5)
+    return tables
+
+
+def _compared(
+    X: np.ndarray,
+    names: Sequence[str],
+    levels: Levels,
+    group: np.ndarray,
+    subjects: np.ndarray | None,
+    adjust: Callable[[np.ndarray], np.ndarray] = benjamini_hochberg,
+) -> Iterator[tuple[np.ndarray, Block]]:
+    for block in compare_groups(X, levels, group, subjects, adjust):
+        yield text(names)[block.pop("column")], block
+
+
+def _as_category(outcome: Column) -> Column:
+    """An outcome with two values becomes a category of those two."""
+    seen = np.unique(outcome.values[~np.isnan(outcome.values)])
+    if len(seen) != 2:
+        return outcome
+    levels = tuple(
+        outcome.levels[int(value)] if outcome.levels else repr(value).removesuffix(".0")
+        for value in seen.tolist()
+    )
+    codes = np.where(np.isnan(outcome.values), np.nan, outcome.values == seen[1])
+    return Column(outcome.name, codes, levels)
+
+
+def _logistic(
+    X: np.ndarray, names: np.ndarray, levels: Levels, outcome: Column, subjects: np.ndarray | None
+) -> Iterator[Block]:
+    known = ~np.isnan(outcome.values)
+    rows = np.c_[X, outcome.values][known]
+    if subjects is not None:
+        unit = np.unique(subjects[known], return_inverse=True)[1]
+        rows = per_unit(rows, levels | {len(names): outcome.levels}, unit)
+    event = rows[:, -1] == 1
+    candidates = [
+        candidate(name, rows[:, at], levels.get(at, ()))
+        for at, name in enumerate(names)
+        if (rows[:, at] != rows[:1, at]).any()
+    ]
+    facts = {"event": outcome.levels[1], "n": len(event), "events": event.sum()}
+    return ({"outcome": outcome.name} | facts | block for block in stepwise(candidates, event))
+
+
+def _principal_components(Z: np.ndarray) -> Block:
+    from scipy.linalg import eigh
+
+    centred = Z - Z.mean(axis=0)
+    wide = Z.shape[1] > len(Z)
+    gram = centred @ centred.T if wide else centred.T @ centred
+    sizes, axes = eigh(gram, subset_by_index=(max(len(gram) - 2, 0), len(gram) - 1))
+    found = (axes * np.sqrt(sizes.clip(0)) if wide else centred @ axes).T[::-1]
+    # An axis has no direction of its own, so its most extreme sample is made positive.
+    found *= np.sign(found[np.arange(len(found)), np.abs(found).argmax(axis=1)])[:, None]
+    pc1, pc2 = [*found, np.zeros(len(Z))][:2]
+    total = np.trace(gram) or np.nan
+    return {"pc1": pc1, "pc2": pc2, "pc1_share": pc1 @ pc1 / total, "pc2_share": pc2 @ pc2 / total}
+
+
+def _correlations(table: Table, y: np.ndarray) -> pd.DataFrame:
+    ordered = [at for at in range(len(table.features)) if len(table.levels.get(at, ())) <= 2]
+    parts = np.array_split(np.array(ordered, np.intp), table.X.size // _CELLS_AT_ONCE + 1)
+    strength = np.concatenate([_strength(table.X[:, part], y) for part in parts])
+    kept = [ordered[at] for at in np.argsort(-strength, kind="stable")[:_MOST_CORRELATED]]
+    columns = np.c_[table.X[:, kept], y]
+    names, known = text([*text(table.features)[kept], table.target]), ~np.isnan(columns) * 1.0
+    block = {
+        "dataset": table.name,
+        "feature": np.repeat(names, len(names)),
+        "other": np.tile(names, len(names)),
+        "r": pd.DataFrame(columns).corr().to_numpy().clip(-1, 1).ravel(),
+        "n": (known.T @ known).astype(np.int64).ravel(),
+    }
+    return stack([block], keys=3)
+
+
+def _strength(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each column's squared correlation with y, on the rows where it has a value."""
+    known = ~np.isnan(X)
+    n, y = known.sum(axis=0), y - y.mean()
+    with np.errstate(all="ignore"):
+        centred = np.where(known, X - np.nansum(X, axis=0) / n, 0)
+        spread = y**2 @ known - (y @ known) ** 2 / n
+        return (y @ centred) ** 2 / (centred**2).sum(axis=0) / spread

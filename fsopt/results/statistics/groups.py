@@ -1,0 +1,175 @@
+"""Columns compared between groups of rows, like P1's Table 2. NaN is missing."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc, stdtr
+
+from fsopt.results.frames import Block, text
+from fsopt.results.metrics import ratio
+
+Levels = dict[int, tuple[str, ...]]
+_MOST_EXACT_TESTS = 500
+
+
+def per_unit(X: np.ndarray, levels: Levels, unit: np.ndarray) -> np.ndarray:
+    """One row for each unit (numbered from 0): its means, and its commonest levels."""
+    order = np.argsort(unit, kind="stable")
+    starts = np.flatnonzero(np.diff(unit[order], prepend=-1))
+    ordered, known = X[order], ~np.isnan(X)
+    counts = np.add.reduceat(known[order], starts, dtype=np.intp)
+    # Measured from the largest value, so that a constant stays exactly constant.
+    top = np.fmax.reduceat(ordered, starts)
+    units = top + ratio(np.add.reduceat(np.nan_to_num(ordered - top[unit[order]]), starts), counts)
+    for column, names in levels.items():
+        rows = known[:, column]
+        cells, tally = np.unique(unit[rows] * len(names) + X[rows, column], return_counts=True)
+        owner, level = np.divmod(cells[np.lexsort((-tally, cells // len(names)))], len(names))
+        owners, first = np.unique(owner.astype(np.intp), return_index=True)
+        units[owners, column] = level[first]
+    return units
+
+
+def compare_groups(
+    X: np.ndarray,
+    levels: Levels,
+    group: np.ndarray,
+    subjects: np.ndarray | None,
+    adjust: Callable[[np.ndarray], np.ndarray],
+) -> Iterator[Block]:
+    """A row for each column, level and group. `column` and `group` are positions."""
+    count = group.max() + 1
+    independent: np.ndarray | slice = slice(None)
+    paired = False
+    if subjects is not None:
+        cells, unit = np.unique(subjects * count + group, return_inverse=True)
+        X, group = per_unit(X, levels, unit), cells % count
+        _, first, spans = np.unique(cells // count, return_index=True, return_counts=True)
+        paired = count == 2 and (spans == 2).all()
+        # A subject seen in several groups is tested in one of them, taken in turn.
+        independent = first + np.cumsum(spans > 1) % spans
+
+    numeric = np.setdiff1d(np.arange(X.shape[1]), list(levels))
+    numbers = X[:, numeric] if levels else X
+    moments = _moments(numbers, group, count)
+    test = np.full(X.shape[1], "", dtype=object)
+    statistic, p = np.full((2, X.shape[1]), np.nan)
+    with np.errstate(all="ignore"):
+        if paired:
+            found = _paired_t(numbers[1::2] - numbers[::2])
+        else:
+            apart = (
+                moments
+                if subjects is None
+                else _moments(numbers[independent], group[independent], count)
+            )
+            found = _welch_t(*apart) if count == 2 else _anova(*apart)
+    test[numeric], statistic[numeric], p[numeric] = found
+    categories = np.array(list(levels), dtype=np.intp)
+    test[categories], statistic[categories], p[categories] = _association(
+        _tables(X[independent], levels, group[independent], count)
+    )
+    test[np.isnan(p)] = ""
+    results = {"test": test, "statistic": statistic, "p_value": p, "p_adjusted": adjust(p)}
+
+    def block(column: np.ndarray, level: np.ndarray, **cells: np.ndarray) -> Block:
+        """`cells` are groups by the given columns and levels."""
+        names = ("n", "mean", "sd", "count", "share")
+        return {
+            "column": np.tile(column, count),
+            "level": np.tile(level, count),
+            "group": np.repeat(np.arange(count), len(column)),
+            **{name: cells[name].ravel() if name in cells else np.nan for name in names},
+            **{name: np.tile(values[column], count) for name, values in results.items()},
+        }
+
+    n, mean, variance = moments
+    yield block(numeric, text([""] * len(numeric)), n=n, mean=mean, sd=np.sqrt(variance))
+    if levels:
+        tables = _tables(X, levels, group, count)
+        widths = [len(names) for names in levels.values()]
+        tally = np.hstack(tables)
+        n = np.repeat([table.sum(axis=1) for table in tables], widths, axis=0).T
+        names = text(name for names in levels.values() for name in names)
+        yield block(np.repeat(categories, widths), names, n=n, count=tally, share=ratio(tally, n))
+
+
+def _moments(X: np.ndarray, group: np.ndarray, count: int) -> Sequence[np.ndarray]:
+    """Count, mean and variance, each as groups by columns."""
+    found = []
+    for code in range(count):
+        rows = X[group == code]
+        missing = np.isnan(rows)
+        n = len(rows) - missing.sum(axis=0)
+        top = np.fmax.reduce(rows, axis=0, initial=np.nan)
+        rows -= top  # a constant then has exactly no variance
+        rows[missing] = 0
+        mean = ratio(rows.sum(axis=0), n)
+        rows -= mean
+        rows[missing] = 0
+        found.append((n, top + mean, ratio(np.einsum("ij,ij->j", rows, rows), (n - 1).clip(0))))
+    return [np.array(moment) for moment in zip(*found, strict=True)]
+
+
+def _welch_t(
+    n: np.ndarray, mean: np.ndarray, variance: np.ndarray
+) -> tuple[str, np.ndarray, np.ndarray]:
+    errors = variance / n
+    t = (mean[1] - mean[0]) / np.sqrt(errors.sum(axis=0))
+    df = 1 / ((errors / errors.sum(axis=0)) ** 2 / (n - 1)).sum(axis=0)
+    return "welch t", t, 2 * stdtr(np.nan_to_num(df, nan=1), -np.abs(t))
+
+
+def _paired_t(differences: np.ndarray) -> tuple[str, np.ndarray, np.ndarray]:
+    (n,), (mean,), (variance,) = _moments(differences, np.zeros(len(differences)), 1)
+    t = mean / np.sqrt(variance / n)
+    return "paired t", t, 2 * stdtr(n - 1, -np.abs(t))
+
+
+def _anova(
+    n: np.ndarray, mean: np.ndarray, variance: np.ndarray
+) -> tuple[str, np.ndarray, np.ndarray]:
+    groups, rows = (n > 0).sum(axis=0), n.sum(axis=0)
+    mean = mean - np.fmax.reduce(mean, axis=0)
+    between = np.nansum(n * (mean - np.nansum(n * mean, axis=0) / rows) ** 2, axis=0)
+    f = (between / (groups - 1)) / (np.nansum((n - 1) * variance, axis=0) / (rows - groups))
+    return "anova", f, fdtrc(groups - 1, rows - groups, f)
+
+
+def _tables(X: np.ndarray, levels: Levels, group: np.ndarray, count: int) -> list[np.ndarray]:
+    """For each category, its counts as groups by levels."""
+    tables = []
+    for column, names in levels.items():
+        cells = group * len(names) + X[:, column]
+        tally = np.bincount(cells[~np.isnan(cells)].astype(np.intp), minlength=count * len(names))
+        tables.append(tally.reshape(count, -1))
+    return tables
+
+
+def _association(tables: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pearson's chi-square, or Fisher's exact test where Cochran's rule finds counts too low."""
+    test = text(["chi-square"] * len(tables))
+    statistic, df = np.full((2, len(tables)), np.nan)
+    sparse = {}
+    for at, table in enumerate(tables):
+        table = table[table.any(axis=1)][:, table.any(axis=0)]
+        if min(table.shape) > 1:
+            expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+            statistic[at] = ((table - expected) ** 2 / expected).sum()
+            df[at] = (table.shape[0] - 1) * (table.shape[1] - 1)
+            if expected.min() < 1 or 5 * np.count_nonzero(expected < 5) > table.size:
+                sparse[at] = table
+    p = chdtrc(df, statistic)
+    # In a table of genotypes, say, only the tests that matter most can be made exact in time.
+    for at in sorted(sparse, key=p.__getitem__)[:_MOST_EXACT_TESTS]:
+        test[at], statistic[at], p[at] = "fisher", np.nan, _fisher(sparse[at])
+    return test, statistic, p
+
+
+def _fisher(table: np.ndarray) -> float:
+    from scipy.stats import MonteCarloMethod, fisher_exact
+
+    if table.shape == (2, 2):
+        return fisher_exact(table).pvalue
+    method = MonteCarloMethod(n_resamples=9999, batch=1000, rng=np.random.default_rng(0))
+    return fisher_exact(table, method=method).pvalue

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics as sk
+
+from fsopt.results.metrics import class_metrics, class_sums, regression_metrics, regression_sums
+
+
+def expected_by_sklearn(y, predicted, scores):
+    classes = scores.shape[1]
+    labels = [1] if classes == 2 else list(range(classes))
+
+    def mean(values):
+        values = [value for value in values if not np.isnan(value)]
+        return np.mean(values) if values else np.nan
+
+    precision, recall, f1, _ = sk.precision_recall_fscore_support(
+        y, predicted, labels=labels, zero_division=np.nan
+    )
+    varied = len(set(y)) > 1 and len(set(predicted)) > 1
+    return {
+        "accuracy": sk.accuracy_score(y, predicted),
+        "sensitivity": mean(recall),
+        "specificity": mean(
+            sk.recall_score(y != c, predicted != c, zero_division=np.nan) for c in labels
+        ),
+        "mcc": sk.matthews_corrcoef(y, predicted) if varied else np.nan,
+        "precision": mean(precision),
+        "f1": mean(f1),
+        "auc": mean(
+            sk.roc_auc_score(y == c, scores[:, c]) for c in labels if 0 < np.mean(y == c) < 1
+        ),
+    }
+
+
+@given(st.integers(2, 4), st.integers(2, 40), st.integers(0, 999))
+def test_classification_equals_sklearn_with_ties_and_absent_classes(classes, rows, seed):
+    rng = np.random.default_rng(seed)
+    y, predicted = rng.integers(classes, size=(2, rows))
+    scores, group = rng.random((rows, classes)).round(1), rng.permutation(rows) % 2
+    found = class_metrics(class_sums(y, predicted, scores, group, group, 2))
+    for at in range(2):
+        expected = expected_by_sklearn(*(values[group == at] for values in (y, predicted, scores)))
+        assert {name: found[name][at] for name in found} == pytest.approx(expected, nan_ok=True)
+
+
+@given(st.integers(6, 40), st.integers(0, 999), st.sampled_from([1.0, 1e7]))
+def test_regression_equals_independent_formulas(rows, seed, offset):
+    rng = np.random.default_rng(seed)
+    actual = rng.normal(offset, size=rows)
+    predicted, group = actual + rng.normal(size=rows), np.arange(rows) % 2
+    found = regression_metrics(regression_sums(actual, predicted, group, group, 2))
+    o, p = actual[1::2], predicted[1::2]
+    rmse, r = sk.root_mean_squared_error(o, p), stats.pearsonr(o, p).statistic
+    potential = abs(p - o.mean()) + abs(o - o.mean())
+    assert {name: found[name][1] for name in found} == pytest.approx(
+        {
+            "rmse": rmse,
+            "mae": sk.mean_absolute_error(o, p),
+            "mbe": np.mean(p - o),
+            "r": r,
+            "r2": r**2,
+            "rrmse": 100 * rmse / o.mean(),
+            "nse": sk.r2_score(o, p),
+            "wi": 1 - sum((p - o) ** 2) / sum(potential**2),
+            "wi_absolute": 1 - sum(abs(p - o)) / sum(potential),
+        },
+        abs=1e-7,
+    )
+
+
+def test_a_constant_has_no_correlation():
+    group, constant = np.zeros(3, int), np.full(3, 0.1)
+    found = regression_metrics(regression_sums(constant, np.arange(3.0), group, group, 1))
+    assert np.isnan([found["r"], found["r2"], found["nse"]]).all()
