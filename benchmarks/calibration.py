@@ -32,6 +32,7 @@ class Study:
     """centroid; selecting, a centroid on the three best features; or 3-nn. Regression is ridge."""
     classes: int = 2
     validation: str = "folds"
+    folds: int = 10
     seeds: int = 10
     repeats: int = 1
     """Rows for each subject."""
@@ -95,8 +96,8 @@ def held_out(study, y, subject, rng):
     groups = subject if study.repeats > 1 else None
     if study.validation == "holdout":
         return np.array([deal_holdout(y, study.classes, groups, 0.3, rng) for _ in seeds])
-    dealt = [deal_folds(y, study.classes, groups, 10, rng) for _ in seeds]
-    return np.concatenate([fold == np.arange(10)[:, None] for fold in dealt])
+    dealt = [deal_folds(y, study.classes, groups, study.folds, rng) for _ in seeds]
+    return np.concatenate([fold == np.arange(study.folds)[:, None] for fold in dealt])
 
 
 def trial(study, rng):
@@ -157,7 +158,7 @@ def calibrate(study, trials, seed=0):
         "truth": truth[:, 0],
         "coverage": metrics.defined_mean(covered),
         "rejections": (p < 0.05).mean(axis=1),
-        "corrected_t": (p_corrected < 0.05).mean(axis=1),
+        "corrected_t": metrics.ratio((p_corrected < 0.05).sum(1), (p_corrected >= 0).sum(1)),
     }
 
 
@@ -181,7 +182,10 @@ STUDIES = {
         for rows in (40, 150)
         for name, signal in (("noise", 0), ("moderate", 1), ("strong", 5))
     },
-    "power: 150 rows, 81% against 66%": Study(150, 1.8, edge=0.8),
+    "power: 150 rows, 81% against 67%": Study(150, 1.8, edge=0.8),
+    "5 folds: selecting, 60 rows, weak": Study(60, 0.7, "selecting", folds=5),
+    "leave one out: selecting, 40 rows, weak": Study(40, 0.7, "selecting", folds=40, seeds=1),
+    "leave one out: selecting, 40 rows, noise": Study(40, 0, "selecting", folds=40, seeds=1),
 }
 
 
@@ -196,10 +200,11 @@ def main():
         if options.only in name:
             found = calibrate(study, options.trials, seed)
             covered, rejected = 100 * found["coverage"], 100 * found["rejections"]
+            alone = f"{100 * found['corrected_t'][0]:.1f}".replace("nan", "none")
             print(
                 f"| {name} | {found['truth'][0]:.2f} | {covered[0]:.1f} "
                 f"| {covered[1:].min():.0f}-{covered[1:].max():.0f} | {rejected[0]:.1f} "
-                f"| {rejected.max():.1f} | {100 * found['corrected_t'][0]:.1f} |",
+                f"| {rejected.max():.1f} | {alone} |",
                 flush=True,
             )
 

@@ -12,10 +12,12 @@ from fsopt.results.scored import Scored
 _REUSE = {
     **dict.fromkeys(["accuracy", "mcc", "precision"], (1.0, 1.7)),
     **dict.fromkeys(["sensitivity", "specificity", "f1", "auc"], (1.0, 2.5)),
-    **dict.fromkeys(["rmse", "mae", "mbe", "rrmse", "nse"], (1.6, 1.6)),
+    **dict.fromkeys(["rmse", "mae", "mbe", "rrmse", "nse"], (1.8, 1.8)),
     **dict.fromkeys(["r", "r2"], (1.3, 3.5)),
     **dict.fromkeys(["wi", "wi_absolute"], (1.3, 6.0)),
 }
+# Leaving one out trains almost the same model every time, so none of its luck averages away.
+_LEAVE_ONE_OUT = 1.5
 
 
 def sampling_variance(result: Scored, values: np.ndarray, shifts: np.ndarray) -> float:
@@ -31,6 +33,8 @@ def sampling_variance(result: Scored, values: np.ndarray, shifts: np.ndarray) ->
 def reuse_factor(result: Scored, perfect: float, at_chance: float) -> float:
     if result.jobs.dataset.validation == "external" or result.jobs.in_whole_seed.sum() == 1:
         return perfect
+    if 2 * len(result.jobs.dataset.folds) > result.subjects:
+        at_chance *= _LEAVE_ONE_OUT
     correlation = defined_mean(result.per_seed["mcc" if result.jobs.dataset.classes else "r"])
     return at_chance + (perfect - at_chance) * max(np.nan_to_num(correlation), 0)
 
