@@ -68,7 +68,8 @@ def _rows_behind(result: Scored, metric: str) -> float:
         "sensitivity": actual,
         "specificity": rest,
         "precision": predicted,
-        "f1": actual + predicted,
+        # In an average over classes, each error counts against two of them.
+        "f1": (actual + predicted) / (1 if len(actual) == 2 else 2),
     }.get(metric)
     if counts is None:
         counts = actual
