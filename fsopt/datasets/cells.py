@@ -2,8 +2,13 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import datetime, time
+from typing import Any
+
+import numpy as np
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n"})
 # Among words these are values: "-" is a negative test, and "none" a grade.
@@ -25,13 +30,14 @@ _TO_PYTHON = {
 }
 _PLAIN = re.compile(r"-?[0-9]{1,15}\.[0-9]+|-?[0-9]{1,15}")
 _EXACT_DIGITS = 15
+_ENOUGH_VOTES = 2000
 _TRUTH = {"1": "true", "yes": "true", "y": "true", "0": "false", "-1": "false"}
 _TRUTH |= {"no": "false", "n": "false", "true": "true", "false": "false"}
 
 
 def tidy(text: str) -> str:
     """Text without outer spaces, line breaks or invisible marks."""
-    return " ".join((text if text.isascii() else text.translate(_INVISIBLE)).split())
+    return " ".join(text.translate(_INVISIBLE).split())
 
 
 def parse(text: str, decimal: str = ".") -> float | str:
@@ -46,6 +52,31 @@ def parse(text: str, decimal: str = ".") -> float | str:
     if is_long_id(digits) or not _NUMBER[decimal].fullmatch(digits):
         return text
     return float(digits.translate(_TO_PYTHON[decimal]))
+
+
+def value_of(cell: Any, decimal: str) -> float | str:
+    """Like `parse`, for a cell of a workbook or of another typed source."""
+    if isinstance(cell, str):
+        return parse(cell, decimal)
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, int) and abs(cell) >= 10**15:
+        return str(cell)
+    if isinstance(cell, float | int):
+        return float(cell)
+    if isinstance(cell, datetime) and cell.time() == time():
+        cell = cell.date()
+    return math.nan if cell is None else parse(str(cell))
+
+
+def split_cells(cells: Sequence[Any], decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """A column's numbers (NaN elsewhere) and its words ("" elsewhere)."""
+    position: dict[Any, int] = {}
+    inverse = [position.setdefault(cell, len(position)) for cell in cells]
+    values = [value_of(cell, decimal) for cell in position]
+    numbers = np.array([math.nan if isinstance(value, str) else value for value in values])
+    words = np.array([value if isinstance(value, str) else "" for value in values], dtype=object)
+    return numbers[inverse], words[inverse]
 
 
 def is_long_id(text: str) -> bool:
@@ -63,6 +94,8 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:
             marks = [mark for mark, number in _NUMBER.items() if number.fullmatch(text)]
             if len(marks) == 1:
                 votes[marks[0]] += 1
+                if votes[marks[0]] == _ENOUGH_VOTES:
+                    break
             elif marks and (ambiguous is None or "," in text):
                 ambiguous = text
     return max(".,", key=votes.__getitem__) if votes else None, ambiguous
@@ -79,7 +112,7 @@ def spell(value: float | str) -> str:
 
 def fold(label: str) -> str:
     """What two spellings of one label share."""
-    text = spell(parse(label))
+    text = unicodedata.normalize("NFKC", spell(parse(label)) or label)
     # In the genotypes AA, Aa and aa, case is the meaning.
     if re.fullmatch(r"(?:([a-z])\1)+", text.casefold()):
         return text
@@ -87,7 +120,7 @@ def fold(label: str) -> str:
 
 
 def truth(label: str) -> str | None:
-    """ "true" or "false" for the usual spellings of yes and no."""
+    """The word true or false, for the usual spellings of yes and no."""
     return _TRUTH.get(fold(label))
 
 
@@ -97,4 +130,4 @@ def natural_order(label: str) -> tuple:
     if not isinstance(value, str) and not math.isnan(value):
         return (0, value)
     parts = re.split(r"([0-9]+)", label.casefold())
-    return (1, [part.zfill(20) if part.isdigit() else part for part in parts], label)
+    return (1, [part.zfill(20) if part.isdecimal() else part for part in parts], label)

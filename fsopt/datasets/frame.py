@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fsopt.datasets.cells import fold, natural_order, spell, tidy
+from fsopt.datasets.cells import fold, natural_order, spell, split_cells, tidy
 from fsopt.errors import InputError, choices
 
 MAX_BYTES = 2**30
@@ -19,11 +19,11 @@ MAX_CELLS = 100_000_000
 
 
 class FixableError(InputError):
-    """An error that one more key in the spec would settle. `fsopt init` writes that key."""
+    """An error that more keys in the spec would settle. `fsopt init` writes those keys."""
 
-    def __init__(self, message: str, key: str = "", value: Any = None, why: str = "") -> None:
+    def __init__(self, message: str, **fixes: Any) -> None:
         super().__init__(message)
-        self.key, self.value, self.why = key, value, why
+        self.fixes = fixes
 
 
 def check_size(origin: str, rows: int, columns: int) -> None:
@@ -80,15 +80,23 @@ class Frame:
     """Each row's number in its file."""
     files: np.ndarray | None = None
     """Each row's file, where there are several."""
+    parts: np.ndarray | None = None
+    """The position of that file among those stacked."""
     headed: bool = True
     turned: bool = False
     """The file has its features in rows."""
-    decimal: str | None = None
+    decimal: str = "."
     aside: set[str] = field(default_factory=set)
     """Annotations of the samples, which are features only on request."""
     unshared: set[str] = field(default_factory=set)
     """Columns that some of the stacked files lack."""
     categorical: set[str] = field(default_factory=set)
+    consumed: set[str] = field(default_factory=set)
+    """Entries of `drop` that named a column of the file before it was turned."""
+    credit: str = ""
+    accession: str | None = None
+    """The series, if this is a GEO series matrix."""
+    supplements: Sequence[str] = ()
     defaults: dict[str, Any] = field(default_factory=dict)
     """Spec keys that the source itself supplies."""
     notes: list[str] = field(default_factory=list)
@@ -109,6 +117,18 @@ class Frame:
             else:
                 values[:, position] = array
         return cls(origin=origin, names=list(columns), values=values, words=words, **rest)
+
+    @classmethod
+    def of_labels(cls, columns: Mapping[str, Sequence[str]], origin: str = "") -> Self:
+        """Annotations of the samples, from columns of text that may spell numbers."""
+        split = [split_cells(cells, ".") for cells in columns.values()]
+        return cls(
+            origin=origin,
+            names=list(columns),
+            values=np.column_stack([numbers for numbers, _ in split]),
+            words={column: words for column, (_, words) in enumerate(split) if words.any()},
+            aside=set(columns),
+        )
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -167,6 +187,7 @@ class Frame:
             words={column: cells for column, cells in words.items() if cells.any()},
             lines=self.lines[keep],
             files=None if self.files is None else self.files[keep],
+            parts=None if self.parts is None else self.parts[keep],
         )
 
     def take_columns(self, keep: Sequence[int]) -> Self:
@@ -176,6 +197,11 @@ class Frame:
             values=self.values[:, keep],
             words={new: self.words[old] for new, old in enumerate(keep) if old in self.words},
         )
+
+    def without(self, columns: Iterable[int]) -> Self:
+        gone = set(columns)
+        kept = [column for column in range(len(self.names)) if column not in gone]
+        return self.take_columns(kept) if gone else self
 
     def beside(self, other: "Frame") -> Self:
         """This frame with the columns of `other` after its own."""

@@ -1,54 +1,221 @@
 """From a `dataset:` mapping to the table that a task receives."""
 
-import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from fsopt.datasets import target as targets
 from fsopt.datasets.builtin import BUILTINS
-from fsopt.datasets.frame import Frame, code
-from fsopt.datasets.spec import DatasetSpec
-from fsopt.datasets.table import Table
+from fsopt.datasets.cells import fold
+from fsopt.datasets.features import (
+    log_counts_per_million,
+    read_column,
+    refuse_infinity,
+    select_features,
+    stray_error,
+)
+from fsopt.datasets.findings import findings
+from fsopt.datasets.frame import Frame, counted, listed
+from fsopt.datasets.identifiers import is_id_name, numeric_identifiers, repeated_subjects
+from fsopt.datasets.layouts import recode
+from fsopt.datasets.sources import read_frame
+from fsopt.datasets.spec import DatasetSpec, Part
+from fsopt.datasets.table import Column, Table
 from fsopt.errors import InputError
 
 
 def load_table(spec: DatasetSpec, task: str, folder: Path) -> Table:
-    builtin = BUILTINS.get(spec.builtin or "")
-    if builtin:
-        frame = builtin.frame()
-    else:
-        with (folder / str(spec.path)).open(encoding="utf-8-sig") as file:
-            names, *rows = csv.reader(file)
-        columns = {}
-        for name, cells in zip(names, zip(*rows, strict=True), strict=True):
-            try:
-                columns[name] = np.array(cells, dtype=float)
-            except ValueError:
-                columns[name] = np.array(cells)
-        frame = Frame.of(Path(str(spec.path)).name, columns)
-    spec = spec.with_defaults(frame.defaults)
+    """Read a dataset for `task`. Paths are relative to `folder`."""
+    return build_table(read_frame(spec, folder), spec, task)[0]
+
+
+def _by_first_appearance(frame: Frame, part: Part, key: str) -> tuple[np.ndarray, list[str]]:
+    labels = targets.labels_of(frame, part, key)
+    if not all(labels):
+        place = frame.where(int(np.argmax(labels == "")), frame.find(part.column, key))
+        problem = f"does not match {part.pattern!r}" if part.pattern else "is empty"
+        raise InputError(f"{key}: every row needs a value, and {place} {problem}.")
+    first: dict[str, tuple[int, str]] = {}
+    codes = {
+        label: first.setdefault(fold(label), (len(first), label))[0]
+        for label in dict.fromkeys(labels)
+    }
+    return np.array([codes[label] for label in labels]), [label for _, label in first.values()]
+
+
+def _target(frame: Frame, spec: DatasetSpec, task: str) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The target's labels or numbers, which rows have one, and notes on the others."""
     if spec.target is None:
-        raise InputError("Name the column to predict with `target:`.")
-    target = frame.find(spec.target.column, "target")
-    unused = {target, *(frame.find(name, "drop") for name in spec.drop)}
-    y, classes = frame.values[:, target], tuple[str, ...]()
-    if task == "classification":
-        y, classes = code(frame.labels(target))
-        if classes[0] == spec.positive:
-            y, classes = 1 - y, classes[::-1]
-    frame_of_features = frame.take_columns([j for j in range(len(frame.names)) if j not in unused])
-    levels = {}
-    for column in frame_of_features.words:
-        frame_of_features.values[:, column], levels[column] = code(frame_of_features.labels(column))
-    return Table(
-        name=spec.title,
-        X=np.ascontiguousarray(frame_of_features.values),
-        features=tuple(frame_of_features.names),
-        levels=levels,
-        samples=frame.lines,
-        target=frame.names[target],
-        y=None if task == "clustering" else y,
-        classes=classes,
-        simulated=bool(builtin and builtin.simulated),
-        source=builtin.source if builtin else frame.origin,
+        hint = f"one of {listed(sorted(frame.aside) or frame.names, 30)}"
+        hint = hint if frame.headed else "a position, such as -1 for the last column"
+        raise InputError(f"target: name the column of {frame.origin} to predict: {hint}.")
+    name = frame.names[frame.find(spec.target.column, "target")]
+    if task == "regression":
+        if spec.classes or spec.positive:
+            raise InputError("`classes:` and `positive:` are for classification. Remove them.")
+        y = targets.regression_target(frame, spec.target)
+        known = chosen = ~np.isnan(y)
+    else:
+        labels = targets.class_labels(frame, spec.target)
+        if not spec.classes:
+            targets.refuse_continuous(labels, name)
+        y = targets.merge_classes(labels, spec.classes, name)
+        known, chosen = labels != "", y != ""
+    if not chosen.any():
+        raise InputError(f"target: column {name!r} of {frame.origin} has no values.")
+    gone = {f"with no {name!r}": ~known, "of classes that were not chosen": known & ~chosen}
+    notes = [
+        f"Left out {counted(int(n.sum()), 'row')} {why}." for why, n in gone.items() if n.any()
+    ]
+    return y[chosen], chosen, notes
+
+
+def _outcomes(frame: Frame, columns: list[int], categories: set[int]) -> tuple[Column, ...]:
+    outcomes = []
+    for column in columns:
+        if (read := read_column(frame, column, column in categories)) is None:
+            raise stray_error(frame, [column])
+        refuse_infinity(frame, read[0].values[:, None], [column])
+        outcomes.append(read[0])
+    return tuple(outcomes)
+
+
+def _external(frame: Frame, used: list[int], groups: np.ndarray | None) -> np.ndarray:
+    """The test file's rows. It must match the training file, and share no subject with it."""
+    external = np.asarray(frame.parts) == 1
+    if external.all() or not external.any():
+        raise InputError(f"test: one file of {frame.origin} has no row with a target.")
+    names = [frame.names[j] for j in used if frame.names[j] in frame.unshared]
+    if names:
+        raise InputError(
+            f"test: only one file of {frame.origin} has {listed(names)}. "
+            "Add what is missing, or list it under `drop:`."
+        )
+    if groups is not None and len(both := np.intersect1d(groups[external], groups[~external])):
+        raise InputError(
+            f"test: {counted(len(both), 'subject')} of `groups` would be in both files of "
+            f"{frame.origin}. Keep each subject's rows in one file."
+        )
+    return external
+
+
+def _subjects(frame: Frame, ids: list[int], classes: int) -> tuple[Part | None, list[str]]:
+    """The `groups` that the identifiers suggest, and a note that says so."""
+    for column in ids:
+        if found := repeated_subjects(frame.labels(column), classes):
+            name, (pattern, subjects) = frame.names[column], found
+            key = f"{{column: {name!r}, pattern: {pattern!r}}}" if pattern else repr(name)
+            return Part(column=name, pattern=pattern), [
+                f"{name!r} suggests that the {len(frame.values):,} rows come from {subjects:,} "
+                "subjects. If so, results are too good until each subject is kept on one side "
+                f"of every split: set `groups: {key}`."
+            ]
+    return None, []
+
+
+def build_table(frame: Frame, spec: DatasetSpec, task: str) -> tuple[Table, Part | None]:
+    """Give each column its role. Also returns the `groups` that the spec seems to lack."""
+    defaults = dict(frame.defaults)
+    usual_positive = defaults.pop("positive", None)
+    if spec.sources:
+        spec = spec.model_copy(update={"target": None, "groups": None})
+    spec = spec.with_defaults(defaults)
+    frame = recode(frame, spec.missing, spec.replace)
+    row_numbers = numeric_identifiers(frame)
+    samples, y, notes = np.arange(1, len(frame.values) + 1), None, list(frame.notes)
+    if task != "clustering":
+        y, chosen, left_out = _target(frame, spec, task)
+        frame, samples, notes = frame.take_rows(chosen), samples[chosen], notes + left_out
+
+    def find(key: str) -> list[int]:
+        given = getattr(spec, key)
+        names = [given.column] if isinstance(given, Part) else given or ()
+        return [frame.find(name, key) for name in names if name not in frame.consumed]
+
+    target, outcomes = find("target"), find("outcomes")
+    # A clustering never sees the target, and reports it among the outcomes.
+    outcomes = [j for j in dict.fromkeys(outcomes + target) if y is None or j not in target]
+    taken = {*target, *outcomes, *find("groups"), *find("studies")}
+    only, forced = set(find("features")), {*find("features"), *find("keep")}
+    if clash := sorted(taken & forced):
+        raise InputError(
+            f"{frame.names[clash[0]]!r} cannot be a feature: it is the target, an outcome, or "
+            "the column of groups or studies. Remove it from `features:` or `keep:`."
+        )
+    dropped, categories = set(find("drop")), set(find("categories"))
+    outcomes = [column for column in outcomes if column not in dropped]
+    forced |= categories
+    categories |= {frame.positions[name] for name in frame.categorical & frame.positions.keys()}
+    taken |= dropped
+    free = [
+        column
+        for column, name in enumerate(frame.names)
+        if column not in taken and (name not in frame.aside or column in forced)
+    ]
+    candidates = [column for column in free if not only or column in only]
+    if spec.sources:
+        shared = [column for column in candidates if frame.names[column] not in frame.unshared]
+        if lost := len(candidates) - len(shared):
+            notes.append(f"Left out {counted(lost, 'feature')} that not every source has.")
+        candidates = shared
+
+    name = frame.names[target[0]] if y is not None else ""
+    classes: tuple[str, ...] = ()
+    if task == "classification" and y is not None:
+        spellings = len(set(y))
+        y, classes = targets.encode_classes(y, name, spec.positive, usual_positive)
+        if spellings > len(classes):
+            notes.append(f"Classes of {name!r} that differ only in case or spacing were merged.")
+    features = select_features(frame, candidates, row_numbers, forced, categories)
+    if not features.columns:
+        why = "The sources share none." if spec.sources else " ".join(features.notes)
+        raise InputError(f"{frame.origin} has no column left to use as a feature. {why}".strip())
+    groups = _by_first_appearance(frame, spec.groups, "groups")[0] if spec.groups else None
+    studies, study_names = (
+        _by_first_appearance(frame, spec.studies, "studies") if spec.studies else (None, [])
     )
+    layout = spec.model_dump(
+        mode="json",
+        include={"decimal", "missing", "replace", "features_in_rows", "feature_names"},
+        exclude_defaults=True,
+    )
+    layout |= {"units": features.units} if features.units else {}
+    layout |= {"features_in_rows": True} if frame.turned else {}
+    if not frame.headed:
+        layout |= {"header": False, "width": len(frame.names), "target": target}
+    X, counts = features.X, None
+    if spec.counts:
+        genes = [j for j in free if j not in frame.words and j not in row_numbers]
+        X = log_counts_per_million(frame, features.columns, genes)
+        others = set(range(len(frame.names))).difference(genes)
+        layout["not_genes"] = sorted({frame.names[j] for j in others} | frame.consumed)
+        layout["genes"] = sum(frame.names[j] not in frame.unshared for j in genes)
+        counts = np.ascontiguousarray(features.X, dtype=np.int64)
+
+    unused = dropped if not only else set(free) - only | dropped
+    unused |= {frame.positions[name] for name in frame.aside & frame.positions.keys()}
+    ids = [column for column in sorted(unused) if is_id_name(frame.names[column])]
+    subjects, advice = (
+        (None, []) if spec.groups else _subjects(frame, features.identifiers + ids, len(classes))
+    )
+    table = Table(
+        name=spec.title,
+        X=np.ascontiguousarray(X),
+        features=tuple(frame.names[column] for column in features.columns),
+        levels=features.levels,
+        samples=samples,
+        target=name,
+        y=y,
+        classes=classes,
+        groups=groups,
+        studies=studies,
+        external=_external(frame, features.columns, groups) if spec.test else None,
+        counts=counts,
+        outcomes=_outcomes(frame, outcomes, categories),
+        simulated=any(BUILTINS[s.builtin].simulated for s in (spec, *spec.sources) if s.builtin),
+        source=frame.credit or frame.origin,
+        layout=layout,
+    )
+    notes += [*features.notes, *advice, *findings(table, study_names)]
+    return replace(table, notes=tuple(notes)), subjects

@@ -11,6 +11,16 @@ from fsopt.errors import choices
 from fsopt.settings import Settings
 
 SOURCE_KEYS = ("path", "builtin", "geo", "openml", "sources")
+# Keys that describe the joined table, and so make no sense on one of its sources.
+_WHOLE_TABLE_KEYS: tuple[str, ...] = (
+    "sources",
+    "test",
+    "counts",
+    "positive",
+    "studies",
+    "outcomes",
+)
+_WHOLE_TABLE_KEYS += ("features", "keep", "categories")
 NCBI_COUNTS = "ncbi_counts"
 
 
@@ -52,14 +62,14 @@ class Part(Settings):
         return pattern
 
 
-class TestFile(Settings):
-    """A second table with the same columns, kept for external validation."""
+class OtherFile(Settings):
+    """A second table."""
 
     path: Text
     sheet: Text | None = None
 
 
-class LabelFile(TestFile):
+class LabelFile(OtherFile):
     """A second table with one row for each sample, joined by its `id` column."""
 
     id: Text | None = None
@@ -89,10 +99,10 @@ class DatasetSpec(Settings):
     features_in_rows: bool = False
     feature_names: Text | None = None
     labels: Annotated[LabelFile | None, _PathAlone] = None
-    test: Annotated[TestFile | None, _PathAlone] = None
+    test: Annotated[OtherFile | None, _PathAlone] = None
     expression: Text | None = None
     platform: Text | None = None
-    counts: bool = False
+    counts: bool | None = None
 
     target: ColumnPart = None
     positive: Text | None = None
@@ -127,6 +137,15 @@ class DatasetSpec(Settings):
             raise ValueError(f"{given!r} is not an accession such as {example}.")
         return given and given.upper()
 
+    @field_validator("encoding")
+    @classmethod
+    def _is_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError as error:
+            raise ValueError(f"{name!r} is not an encoding such as utf-8 or cp1252.") from error
+        return name
+
     @field_validator("classes", mode="before")
     @classmethod
     def _from_list(cls, given: Any) -> Any:
@@ -140,8 +159,13 @@ class DatasetSpec(Settings):
         if len(given) != 1:
             found = f"; this has {' and '.join(given)}" if given else ""
             raise ValueError(f"give exactly one of {', '.join(SOURCE_KEYS)}{found}.")
-        if any(source.sources or source.test for source in self.sources):
-            raise ValueError("an entry of sources cannot have sources or a test of its own.")
+        for key in _WHOLE_TABLE_KEYS:
+            if any(getattr(source, key) for source in self.sources):
+                raise ValueError(f"{key} belongs beside sources, not inside one of its entries.")
+        if self.test and not self.path:
+            raise ValueError("test goes with path.")
+        if self.platform and not (self.geo or self.sources):
+            raise ValueError("platform goes with geo.")
         return self
 
     @property

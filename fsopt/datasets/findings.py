@@ -1,0 +1,107 @@
+"""What a reviewer should know about a table. Findings describe it, and never change it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from fsopt.datasets.frame import counted, listed
+from fsopt.datasets.table import Table
+
+SMALL_CLASS = 10
+SMALL_STUDY = 3
+_FEWEST_ROWS = 20
+_MOST_ROWS = 2000
+_MOST_SUSPECTS = 100
+
+
+def _explained(X: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """The share of each column's variance that the orthonormal `design` explains."""
+    known = ~np.isnan(X)
+    centred = np.where(known, X, 0)
+    centred -= centred.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    centred *= known
+    total = np.einsum("ij,ij->j", centred, centred)
+    return ((design.T @ centred) ** 2).sum(axis=0) / np.where(total > 0, total, np.inf)
+
+
+def _separates(x: np.ndarray, y: np.ndarray, is_category: bool) -> bool:
+    x, y = x[~np.isnan(x)], y[~np.isnan(x)]
+    levels, x_codes = np.unique(x, return_inverse=True)
+    classes, y = np.unique(y, return_inverse=True)
+    if len(x) < _FEWEST_ROWS or len(classes) < 2 or len(levels) < 2:
+        return False
+    if is_category or len(levels) <= len(classes):
+        cross = np.zeros((len(levels), len(classes)))
+        np.add.at(cross, (x_codes, y), 1)
+        # Either the column gives the class, or it is a part of the class's definition.
+        errors, guessing = len(x) - cross.max(axis=1).sum(), len(x) - cross.sum(axis=0).max()
+        is_part = cross.max(axis=0).sum() == len(x)
+        return is_part or (5 * len(levels) <= len(x) and errors <= 0.05 * guessing)
+    ordered = sorted((np.sort(x[y == label]) for label in range(len(classes))), key=np.median)
+    return all(
+        np.searchsorted(lower, upper).mean() >= 0.995 * len(lower)
+        for lower, upper in pairwise(ordered)
+    )
+
+
+def giveaways(table: Table) -> list[str]:
+    """Features that all but determine the target on their own."""
+    if table.y is None or len(table.y) < _FEWEST_ROWS:
+        return []
+    rows = slice(None, None, 1 + len(table.y) // _MOST_ROWS)
+    X, y = table.X[rows], table.y[rows]
+    design = (y[:, None] == np.unique(y) if table.classes else y[:, None] - y.mean()).astype(float)
+    design /= np.maximum(np.linalg.norm(design, axis=0), 1e-300)
+    # In blocks, so that the temporary arrays stay in the processor's cache.
+    blocks = range(0, X.shape[1], 512)
+    share = np.concatenate([_explained(X[:, at : at + 512], design) for at in blocks])
+    if not table.classes:
+        return [table.features[column] for column in np.flatnonzero(share >= 0.95)]
+    suspects = {*np.argsort(-share, kind="stable")[:_MOST_SUSPECTS].tolist(), *table.levels}
+    return [
+        table.features[column]
+        for column in sorted(suspects)
+        if _separates(X[:, column], y, column in table.levels)
+    ]
+
+
+def _duplicates(table: Table) -> int:
+    """Rows that repeat an earlier one. Only those alike in their first columns are compared."""
+    start = np.nan_to_num(table.X[:, :16])
+    key = (start * np.sqrt(np.arange(2, start.shape[1] + 2))).sum(axis=1)
+    _, inverse, times = np.unique(key, return_inverse=True, return_counts=True)
+    alike = table.X[times[inverse] > 1]
+    return len(alike) - len({row.tobytes() for row in alike})
+
+
+def findings(table: Table, study_names: Sequence[str]) -> Iterator[str]:
+    if names := giveaways(table):
+        yield (
+            f"The target is all but determined by {listed(names)}. If such a column is derived "
+            "from the target, or is only known afterwards, add it to `drop:`."
+        )
+    if repeats := _duplicates(table):
+        yield (
+            f"The features of {counted(repeats, 'row')} repeat those of an earlier row. Copies of "
+            "one sample on both sides of a split flatter the result: remove them, or set `groups:`."
+        )
+    constant = np.flatnonzero(np.fmin.reduce(table.X) == np.fmax.reduce(table.X))
+    if len(constant):
+        yield f"Constant, and so of no use: {listed(table.features[at] for at in constant)}."
+    if table.y is None or not table.classes:
+        return
+    sizes = zip(table.classes, np.bincount(table.y), strict=True)
+    if small := [f"{name!r} ({size})" for name, size in sizes if size < SMALL_CLASS]:
+        yield (
+            f"Figures for classes of fewer than {SMALL_CLASS} rows are unreliable: "
+            f"{', '.join(small)}. `classes:` merges them or leaves them out."
+        )
+    for study, name in enumerate(study_names):
+        inside = np.bincount(table.y[table.studies == study], minlength=len(table.classes))
+        if inside.min() < SMALL_STUDY:
+            yield (
+                f"Study {name!r} has {counted(int(inside.min()), 'row')} of class "
+                f"{table.classes[inside.argmin()]!r}: too few to estimate a difference between "
+                "classes, or an accuracy, within that study."
+            )

@@ -1,0 +1,107 @@
+"""Columns that name or number the rows. In a file sorted by class they predict it perfectly."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from fsopt.datasets.frame import Frame
+
+MOST_LEVELS = 50
+_FEWEST_SUBJECTS = 5
+_THING = "subject|patient|participant|person|mouse|rat|animal|donor|sample|specimen|record|case"
+_SERIAL = "s|sl|sr|serial|row|hospital|chart|study|accession|barcode"
+_ID_NAME = re.compile(
+    rf"(.* )?(id|identifier|uuid)|id (of|no|number|code|ref|{_THING})( .*)?|mrn|pid|barcode"
+    rf"|({_THING}|gene|probe|entrez) ?id|({_THING}|{_SERIAL}) ?(no|nr|num|number|code|name|#)"
+    r"|编号|序号|住院号"
+)
+_SUBJECT_NAME = re.compile(f"{_THING}|name")
+_ROW_NAME = re.compile(r"no|nr|#|index|row|unnamed \d+")
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?)([ T].*)?"
+)
+# Everything before the last separator: mouse 309 in 309_1.
+SUBJECT_PATTERN = "^(.+)[-_. ]"
+
+
+def _spaced(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub("(?<=[a-z])(?=I[Dd]$)", " ", name))).casefold()
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(spaced := _spaced(name)) or _SUBJECT_NAME.fullmatch(spaced))
+
+
+def is_named_as_id(name: str, labels: Sequence[str] | np.ndarray) -> bool:
+    spaced = _spaced(name)
+    if _ID_NAME.fullmatch(spaced):
+        return True
+    # "Patient" may be yes or no, and NO is nitric oxide.
+    if _SUBJECT_NAME.fullmatch(spaced):
+        return len(set(labels)) >= min(_FEWEST_SUBJECTS, len(labels))
+    return bool(_ROW_NAME.fullmatch(spaced)) and name != "NO" and len(set(labels)) == len(labels)
+
+
+def is_date(words: np.ndarray) -> bool:
+    some = [word for word in words[:200] if word]
+    return 2 * sum(bool(_DATE.fullmatch(word)) for word in some) > len(some)
+
+
+def has_too_many_levels(words: np.ndarray) -> bool:
+    levels = len({word.casefold() for word in set(words)} - {""})
+    return levels > MOST_LEVELS or (levels > _FEWEST_SUBJECTS and 2 * levels > len(words))
+
+
+def _is_running(numbers: np.ndarray, is_first_unnamed: bool) -> bool:
+    rows, steps = len(numbers), np.diff(numbers)
+    distinct = len(np.unique(numbers))
+    if rows >= 6 and (np.abs(steps) == 1).mean() >= 0.8:
+        # The count may start again in each class, but not with each subject's visits.
+        return 2 * distinct >= rows or distinct >= max(20, rows / 10)
+    if rows < 20:
+        return False
+    if is_first_unnamed and numbers.min() >= 1000 and distinct >= 0.9 * rows:
+        return True
+    return distinct == rows and ((steps > 0).all() or np.ptp(numbers) < 1.25 * rows)
+
+
+def numeric_identifiers(frame: Frame) -> set[int]:
+    """Columns of whole numbers that are named as ids, or that count the rows."""
+    if frame.turned:
+        return set()
+    head = frame.values[:200]
+    whole = ((head == np.rint(head)) | np.isnan(head)).all(axis=0) & ~np.isnan(head).all(axis=0)
+    # Cheap tests first, since a table of counts has whole numbers in every column.
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(head, axis=0)
+        span = np.fmax.reduce(head) - np.fmin.reduce(head)
+    climbs = ((steps > 0) | (steps == -1) | np.isnan(steps)).sum(axis=0) >= 0.75 * len(steps)
+    likely = climbs | ((span >= 0.8 * len(head)) & (span < 1.25 * len(frame.values)))
+    likely[0] = True
+    found = set()
+    for column in np.flatnonzero(whole).tolist():
+        name, numbers = frame.names[column], frame.values[:, column]
+        if likely[column] or not name[-1].isdigit() or name.lower().startswith("unnamed"):
+            numbers = numbers[np.isfinite(numbers)]
+            if is_named_as_id(name, numbers) or (
+                likely[column] and _is_running(numbers, column == 0 and not frame.headed)
+            ):
+                found.add(column)
+    return found
+
+
+def repeated_subjects(labels: np.ndarray, classes: int) -> tuple[str | None, int] | None:
+    """If ids, or their first parts, repeat: the pattern that picks them, and how many there are."""
+    if not all(labels):
+        return None
+    ids = set(labels)
+    fewest = max(_FEWEST_SUBJECTS, 2 * classes + 1)
+    if len(ids) < len(labels):
+        return (None, len(ids)) if len(ids) >= fewest else None
+    stems = set()
+    for found in map(re.compile(SUBJECT_PATTERN).match, ids):
+        if found is None:
+            return None
+        stems.add(found[1])
+    return (SUBJECT_PATTERN, len(stems)) if fewest <= len(stems) <= 0.8 * len(labels) else None
