@@ -52,7 +52,13 @@ def data_outputs(
         for frames in described:
             for stem, frame in frames.items():
                 parts[stem].append(frame)
-    return {stem: pd.concat(frames, ignore_index=True) for stem, frames in parts.items()}, models
+    return {stem: _joined(frames) for stem, frames in parts.items()}, models
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    table = pd.concat(frames, ignore_index=True)
+    keys = [key for key in ("dataset", "method") if key in table]
+    return table.sort_values(keys, kind="stable", ignore_index=True)
 
 
 def _final_records(

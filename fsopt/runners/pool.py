@@ -76,18 +76,28 @@ class Dispatcher:
         self._in_flight: dict[int, list[Unit]] = {}
         self._seconds: dict[tuple[int, int], float] = {}
         self._given_up: Counter[tuple[int, int]] = Counter()
+        self._skipped: list[Unit] = []
 
     def run(self, units: Iterator[Unit]) -> Generator[list[Finished], None, None]:
-        batches = self._batches(units)
+        batches = self._batches(self._worth_trying(units))
         while lost := (yield from self._attempt(batches)):
             yield from self._recover(lost)
+        if self._skipped:
+            yield [(job, "skipped, as this method keeps killing workers") for job in self._skipped]
+
+    def _worth_trying(self, units: Iterable[Unit]) -> Iterator[Unit]:
+        for unit in units:
+            if self._given_up:
+                hopeless = [job for job in _single_jobs([unit]) if self._always_crashes(job)]
+                self._skipped += hopeless
+                gone = [job.methods[0] for job in hopeless]
+                unit = unit._replace(methods=tuple(at for at in unit.methods if at not in gone))
+            if unit.methods:
+                yield unit
 
     def _recover(self, jobs: list[Unit]) -> Iterator[list[Finished]]:
         """A crash does not say which job caused it, so halve the suspects until one is alone."""
-        hopeless = [job for job in jobs if self._always_crashes(job)]
-        if hopeless:
-            yield [(job, "not tried again: this method keeps killing workers") for job in hopeless]
-            jobs = [job for job in jobs if job not in hopeless]
+        jobs = list(self._worth_trying(jobs))
         if len(jobs) == 1:
             for _ in range(_TRIES_ALONE):
                 if not (yield from self._attempt(iter([jobs]))):
@@ -97,7 +107,7 @@ class Dispatcher:
         elif jobs:
             for half in jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]:
                 if len(half) > 1:
-                    batches = self._batches(iter(half))
+                    batches = self._batches(self._worth_trying(half))
                     half = (yield from self._attempt(batches)) + list(chain(*batches))
                 yield from self._recover(half)
 
