@@ -27,14 +27,17 @@ Layers = list[tuple[np.ndarray, np.ndarray]]
 
 MOST_INPUTS = 20_000
 """Training on this many takes about 1.5 GB."""
-_FULL_WIDTH = 2560
+_FULL_WIDTH, _CODE = 2560, 32
 _NARROWING = (2, 4, 8, 20, 80)
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 def layer_widths(inputs: int) -> list[int]:
-    """From input to output: P4's ratios, with no hidden layer wider than P4's."""
-    hidden = [max(min(inputs, _FULL_WIDTH) // factor, 2) for factor in _NARROWING]
+    """From input to output: P4's ratios, with no hidden layer wider or narrower than P4's are.
+
+    The ratios alone would squeeze a panel of 20 genes through one unit, and lose the classes.
+    """
+    hidden = [max(min(inputs, _FULL_WIDTH) // factor, _CODE) for factor in _NARROWING]
     return [inputs, *hidden, *hidden[-2::-1], inputs]
 
 

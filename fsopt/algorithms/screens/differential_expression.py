@@ -102,6 +102,9 @@ class DifferentialExpression(Screen):
         if not expressed.any():
             return result
         counts = study.counts.compress(expressed, axis=1)
+        if not (read := counts.any(axis=1)).all():  # a failed library has no depth to divide by
+            study = study.rows(read)
+            return self._test(study) if _testable(study) else result
         if self.counts_test == "deseq2":
             result[:, expressed] = deseq2(counts, study.y)
         else:
@@ -116,7 +119,7 @@ class DifferentialExpression(Screen):
 
 def _log_scale(X: np.ndarray, categorical: np.ndarray) -> np.ndarray:
     """Raw intensities as log2(x + 1). Anything else is taken to be on a log scale already."""
-    raw = (X > _LARGEST_LOG).any(axis=0)[~categorical].any() and not (X < 0).any()
+    raw = ((X > _LARGEST_LOG) & ~categorical).any() and not (X < 0).any()
     return np.where(categorical, X, np.log2(X + 1)) if raw else X
 
 
@@ -133,14 +136,12 @@ def _contrasts(training: Training) -> list[Training]:
 
 def _studies(contrast: Training) -> Iterator[Training]:
     """The studies with enough samples for a test."""
-    studies = contrast.studies
-    for study in (
-        [contrast]
-        if studies is None
-        else (contrast.rows(studies == code) for code in np.unique(studies))
-    ):
-        if contrast.n_classes:
-            if np.bincount(study.y, minlength=2).min() >= _FEWEST_PER_CLASS:
-                yield study
-        elif len(study.y) >= _FEWEST_FOR_REGRESSION and np.ptp(study.y):
-            yield study
+    if (codes := contrast.studies) is None:
+        return filter(_testable, [contrast])
+    return filter(_testable, (contrast.rows(codes == code) for code in np.unique(codes)))
+
+
+def _testable(study: Training) -> bool:
+    if study.n_classes:
+        return np.bincount(study.y, minlength=2).min() >= _FEWEST_PER_CLASS
+    return len(study.y) >= _FEWEST_FOR_REGRESSION and np.ptp(study.y) > 0

@@ -43,8 +43,11 @@ class Lasso(Selector):
         for penalties in path:
             model.fit(*penalties)
         size = squared_weights(model.weights[:, 1:], encoder.owner)
-        # Of two equal columns, rounding can leave the second a trace of weight.
-        ranking = highest(size, max(np.count_nonzero(size > 1e-20), 1))
+        ranking = highest(size, int(np.count_nonzero(size)) or 1)
+        if self._l1_share() == 1:
+            # Copies of a feature share its weight in any proportion, so one of them is enough.
+            columns = np.nan_to_num(data.X[:, ranking], nan=np.inf)
+            ranking = ranking[np.sort(np.unique(columns, axis=1, return_index=True)[1])]
         return Selection(best_ranked(ranking, task), details={"penalty": float(path[-1].sum())})
 
     def _best_step(
