@@ -1,0 +1,213 @@
+"""A figure's frame: panels laid out in inches from measured labels, so it is drawn only once."""
+
+import io
+import textwrap
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from PIL import Image
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.words import one_line
+
+COLUMN, PAGE = 3.5, 7.2
+"""A journal's two figure widths."""
+LINE = 0.125
+"""The height of a line of text."""
+BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9AA3AD", "#1B2430"
+
+_DPI, _POINTS = 300, 7
+_PAD, _TICKS, _AXIS_LABEL = 0.08, 0.36, 0.16
+_EAST_ASIAN_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS")
+_EAST_ASIAN_FONTS += ("Droid Sans Fallback",)  # type: ignore[assignment]
+_STYLE = {
+    "font.size": _POINTS,
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.titlesize": _POINTS,
+    "axes.titlepad": 3,
+    "axes.titley": 1.0,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#E4E8EC",
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3,
+    "patch.linewidth": 0.6,
+    **{f"{axis}tick.major.{key}": 2 for axis in "xy" for key in ("size", "pad")},
+    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+}
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    title: str
+    caption: str
+    wide: bool
+    png: bytes
+    pdf: bytes
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """The same figures whatever the user's matplotlibrc says."""
+    installed = {font.name for font in fontManager.ttflist}
+    fonts = ["DejaVu Sans", *(name for name in _EAST_ASIAN_FONTS if name in installed)]
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE | {"font.family": fonts})  # type: ignore[arg-type]
+        yield
+
+
+@lru_cache(maxsize=4096)
+def _inches(line: str) -> float:
+    return text_to_path.get_text_width_height_descent(line, FontProperties(), False)[0] / 72
+
+
+def text_width(labels: Iterable[str]) -> float:
+    return max((_inches(line) for label in labels for line in label.splitlines()), default=0)
+
+
+def fitted(labels: Iterable[str], inches: float, lines: int = 2) -> list[str]:
+    """Labels wrapped to a width. One still too long loses its middle, and stays distinct."""
+    short = [_fitted(one_line(label), inches, lines) for label in labels]
+    seen = Counter(short)
+    return [f"{at}. {label}" if seen[label] > 1 else label for at, label in enumerate(short, 1)]
+
+
+def _fitted(label: str, inches: float, lines: int) -> str:
+    if len(label) < 200 and _inches(label) <= inches:
+        return label
+    for width in range(int(inches * 20), 4, -1):
+        parts = textwrap.wrap(label, width)
+        if len(parts) > lines:
+            room, tail = width * lines, max(width * lines // 2, min(8, width * lines - 3))
+            cut = label if len(label) <= room else f"{label[: room - tail - 1]}…{label[-tail:]}"
+            parts = [cut[at : at + width] for at in range(0, len(cut), width)]
+        if text_width(parts) <= inches:
+            break
+    return "\n".join(parts)
+
+
+def line_count(labels: Iterable[str]) -> int:
+    return max((label.count("\n") + 1 for label in labels if label), default=0)
+
+
+def tick_text(value: float, _: Any = None) -> str:
+    plain = f"{round(value, 12) + 0.0:.7g}" if 1e-4 <= abs(value) < 1e6 else f"{value:.4g}"
+    plain = "0" if value == 0 else plain.replace("e+0", "e").replace("e-0", "e-")
+    return plain.replace("-", "\N{MINUS SIGN}")
+
+
+class Sheet:
+    """A grid of panels. With `rows`, every panel lists those names from top to bottom."""
+
+    def __init__(
+        self,
+        datasets: Sequence[DatasetInfo],
+        titles: Sequence[str] = ("",),
+        *,
+        x: str = "",
+        y: str = "",
+        rows: Sequence[str] = (),
+        columns: int = 4,
+        wide: bool | None = None,
+        aspect: float = 0.72,
+        row_height: float = 0.17,
+        below: float = 0.2,
+        right: float = 0.1,
+        legend: Sequence[tuple[Artist, str]] = (),
+    ) -> None:
+        """`below` is the room for each panel's x ticks, and `right` the margin."""
+        lines = -(-len(titles) // columns)
+        columns = -(-len(titles) // lines)
+        self.wide = columns > 1 if wide is None else wide
+        self.width = width = PAGE if self.wide else COLUMN
+        self._simulated = any(dataset.simulated for dataset in datasets)
+        names = fitted(rows, 1.7 if self.wide else 1.35)
+        left = _PAD + _AXIS_LABEL * bool(y) + (text_width(names) + 0.08 if rows else _TICKS)
+        gap = 0.24 if rows else _TICKS + 0.14
+        panel_width = (width - left - right - gap * (columns - 1)) / columns
+        pitch = max(row_height, LINE * line_count(names) + 0.04)
+        height = max(len(rows) * pitch, 0.4) if rows else min(panel_width * aspect, 3)
+        titles = fitted(titles, panel_width + 0.15) if any(titles) else titles
+        above = LINE * line_count(titles) + 0.06
+        keys = fitted([label for _, label in legend], 2.9)
+        key_columns = max(int((width - 2 * _PAD) / (text_width(keys) + 0.48)), 1)
+        key_height = -(-len(keys) // key_columns) * (LINE * line_count(keys) + 0.025)
+        bottom = _PAD + _AXIS_LABEL * bool(x) + key_height + 0.06 * bool(keys)
+        top = _PAD + LINE
+        self.height = top + lines * (above + height + below) + bottom
+        self.figure = Figure((width, self.height), _DPI)
+
+        self.panels: list[Axes] = []
+        for at, title in enumerate(titles):
+            line, column = divmod(at, columns)
+            floor = self.height - top - (line + 1) * (above + height) - line * below
+            panel = self.add(left + column * (panel_width + gap), floor, panel_width, height)
+            panel.set_title(title)
+            if rows:
+                panel.set_ylim(len(rows) - 0.5, -0.5)
+                panel.set_yticks([] if column else range(len(rows)), [] if column else names)
+                panel.tick_params(axis="y", length=0)
+            self.panels.append(panel)
+
+        self._text((left + width - right) / 2, bottom - 0.04, x, ha="center", va="center")
+        middle = (bottom + below + self.height - top - above) / 2
+        self._text(_PAD + 0.04, middle, y, ha="center", va="center", rotation=90)
+        self._stamp(datasets)
+        if legend:
+            handles = [handle for handle, _ in legend]
+            options = {"frameon": False, "labelspacing": 0.35, "columnspacing": 1.2}
+            self.figure.legend(handles, keys, loc="lower center", ncols=key_columns, **options)
+
+    def add(self, left: float, bottom: float, width: float, height: float) -> Axes:
+        across, up = self.width, self.height
+        panel = self.figure.add_axes((left / across, bottom / up, width / across, height / up))
+        for axis, inches in (panel.xaxis, width / 0.5), (panel.yaxis, height / 0.25):
+            axis.set_major_locator(MaxNLocator(min(max(int(inches), 2), 6), steps=[1, 2, 5, 10]))
+            axis.set_major_formatter(FuncFormatter(tick_text))
+            # A fixed place spares matplotlib from measuring every tick to find one.
+            axis.set_label_coords(0, 0)
+        return panel
+
+    def _text(self, x: float, y: float, text: str, **style: Any) -> None:
+        if text:
+            room = self.height if "rotation" in style else self.width
+            short = fitted([text], room - 0.4, 1)[0]
+            self.figure.text(x / self.width, y / self.height, short, **style)
+
+    def _stamp(self, datasets: Sequence[DatasetInfo]) -> None:
+        y = self.height - _PAD
+        if len(datasets) == 1:
+            name = datasets[0].name.removesuffix(" (simulated)")
+            self._text(_PAD, y, fitted([name], self.width - 1.2, 1)[0], va="top", color="#55606E")
+        if self._simulated:
+            text = "Simulated data" if all(d.simulated for d in datasets) else "Some simulated data"
+            self._text(self.width - _PAD, y, text, ha="right", va="top", color="#A34700")
+
+    def finish(self, name: str, title: str, caption: str) -> Drawing:
+        canvas, png, pdf = FigureCanvasAgg(self.figure), io.BytesIO(), io.BytesIO()
+        canvas.draw()
+        image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())  # type: ignore[arg-type]
+        image.convert("RGB").save(png, "png", compress_level=4, dpi=(_DPI, _DPI))
+        self.figure.savefig(pdf, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
+        return Drawing(name, title, caption, self.wide, png.getvalue(), pdf.getvalue())

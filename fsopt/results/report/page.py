@@ -1,0 +1,119 @@
+"""report.html."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterator
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.sheet import Drawing
+from fsopt.results.report.finding import findings
+from fsopt.results.report.methods import methods_text, validation
+from fsopt.results.report.study import (
+    MOST_DRAWN_DATASETS,
+    MOST_DRAWN_METHODS,
+    MOST_TABLED_DATASETS,
+    Study,
+)
+from fsopt.results.report.tables.table import Bold, Table
+from fsopt.results.report.words import counted, listed, number, sentences
+
+_MOST_CAUSES = 5
+_EXPECTED = {
+    "classification": ["predictions", "feature_frequency", "groups"],
+    "regression": ["predictions", "feature_frequency", "correlations"],
+    "clustering": ["feature_frequency", "cluster_features", "relieff", "pca"],
+    "functions": ["curves"],
+}
+
+
+def page(study: Study, tables: dict[str, Table], figures: dict[str, Drawing]) -> str:
+    return _template().render(
+        manifest=study.manifest,
+        scope=_scope(study),
+        notices=list(_notices(study)),
+        findings=findings(study),
+        tables=tables,
+        figures=figures,
+        left_out=sentences(*_left_out(study)),
+        data=[(dataset, _facts(study, dataset)) for dataset in study.datasets],
+        methods=methods_text(study),
+    )
+
+
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("fsopt.results.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda content: b64encode(content).decode()
+    environment.tests["bold"] = lambda cell: isinstance(cell, Bold)
+    return environment.get_template("report.html")
+
+
+def _scope(study: Study) -> str:
+    counts = {study.unit: study.datasets, "method": study.labels, "seed": study.manifest.seeds}
+    task = "Test functions" if study.task == "functions" else study.task.capitalize()
+    return f"{task}: {', '.join(counted(len(items), noun) for noun, items in counts.items())}"
+
+
+def _notices(study: Study) -> Iterator[tuple[str, str, list[str]]]:
+    """What a reader must know first: a title, a text and details."""
+    if simulated := listed((d.name for d in study.datasets if d.simulated), len(study.datasets)):
+        yield "Simulated data.", f"Results on {simulated} say nothing about real subjects.", []
+    if study.leaky:
+        text = (
+            f"{listed(study.leaky, len(study.leaky))} chose features on the test fold. Such scores "
+            "are too good, and take no part in the finding, the tests or the rankings."
+        )
+        yield "Leaky methods.", text, []
+    jobs = study.manifest.jobs
+    if jobs.finished < jobs.planned:
+        text = (
+            f"{jobs.finished:,} of {counted(jobs.planned, 'job')} have finished. Summaries and "
+            "tests use only the seeds whose folds have all finished. Run the spec again to go on."
+        )
+        yield "Unfinished run.", text, []
+    if jobs.failed:
+        causes = Counter((r.method, r.dataset, r.cause) for r in study.records("failures"))
+        details = [
+            f"{method} on {dataset}, {counted(count, 'job')}: {cause[:300]}"
+            for (method, dataset, cause), count in causes.most_common(_MOST_CAUSES)
+        ]
+        yield f"{counted(jobs.failed, 'job')} failed.", "failures.csv lists each one.", details
+    expected = ["summary", "metrics", *_EXPECTED[study.task]]
+    expected += ["final_models"] * bool(study.task != "functions" and study.sound)
+    if not study.selecting and "feature_frequency" in expected:
+        expected.remove("feature_frequency")
+    if absent := listed((f"{name}.csv" for name in expected if study.rows(name).empty), 10):
+        yield "Missing tables.", f"This page leaves out what rests on {absent}.", []
+
+
+def _left_out(study: Study) -> Iterator[str]:
+    if study.task != "functions" and len(study.datasets) > MOST_DRAWN_DATASETS:
+        yield f"Figures of a single dataset are drawn for the first {MOST_DRAWN_DATASETS}."
+    if study.task != "functions" and len(study.datasets) > MOST_TABLED_DATASETS:
+        yield f"Tables of a single dataset are given for the first {MOST_TABLED_DATASETS}."
+    if len(study.labels) > MOST_DRAWN_METHODS:
+        yield f"A figure shows at most {MOST_DRAWN_METHODS} methods: the first, and the best."
+
+
+def _facts(study: Study, dataset: DatasetInfo) -> str:
+    if study.task == "functions":
+        known = "unknown" if dataset.minimum is None else number(dataset.minimum)
+        return f"Dimension {dataset.dimension}, minimum {known}."
+    subjects = f" from {counted(dataset.subjects, 'subject')}" if dataset.subjects else ""
+    size = f"{counted(dataset.rows, 'row')}{subjects}, {counted(len(dataset.features), 'feature')}."
+    if not study.supervised:
+        return size
+    classes = f" ({listed(dataset.classes, 12)})" if dataset.classes else ""
+    return sentences(
+        size,
+        f"The target is {dataset.target}{classes}.",
+        f"The positive class is {dataset.classes[1]}." if len(dataset.classes) == 2 else "",
+        f"Validated by {validation(study, dataset)}.",
+    )

@@ -1,0 +1,53 @@
+"""Tidy tables rearranged, where more than one of the figures, tables and text need it."""
+
+import numpy as np
+import pandas as pd
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.study import Study
+
+
+def quartiles(values: np.ndarray) -> np.ndarray:
+    """Of each column, as values that occur, so that 0 and infinity survive. NaN counts as worst."""
+    ordered, last = np.sort(values, axis=0), len(values) - 1
+    median = ordered[last // 2] / 2 + ordered[(last + 1) // 2] / 2
+    return np.array([ordered[last // 4], median, ordered[last - last // 4]])
+
+
+def front(study: Study, dataset: str, method: str) -> tuple[np.ndarray, np.ndarray] | None:
+    """Subset sizes, and quartiles over jobs of the best inner loss within each size."""
+    rows = study.rows("fronts", dataset, method)
+    if rows.empty:
+        return None
+    losses = rows.pivot(index=["seed", "fold"], columns="n_features", values="loss")
+    spread = quartiles(np.fmin.accumulate(losses.to_numpy(float), axis=1))
+    reached = np.isfinite(spread[1])
+    return (losses.columns.to_numpy()[reached], spread[:, reached]) if reached.any() else None
+
+
+def frequencies(
+    study: Study, dataset: str, methods: list[str], most: int
+) -> tuple[pd.DataFrame, list[float]]:
+    """The most selected features by selecting method, and each method's chance frequency."""
+    found = {
+        method: rows
+        for method in methods
+        if method in study.selecting
+        and len(rows := study.rows("feature_frequency", dataset, method))
+    }
+    table = pd.DataFrame({m: rows.set_index("feature")["frequency"] for m, rows in found.items()})
+    # A leaky method's favourites must not push the others' off the list.
+    judges = [method for method in found if method in study.sound] or list(found)
+    order = np.argsort(-table[judges].to_numpy(float).sum(axis=1), kind="stable")
+    return table.iloc[order[:most]], [rows["chance"].iloc[0] for rows in found.values()]
+
+
+def shifted_pairs(study: Study) -> list[tuple[DatasetInfo, DatasetInfo]]:
+    """classic_fN with shifted_fN, where both have results."""
+    done = {dataset.name: dataset for dataset in study.datasets if study.scored(dataset.name)}
+    twins = {name: name.replace("classic_", "shifted_") for name in done}
+    return [
+        (done[name], done[twin])
+        for name, twin in twins.items()
+        if name.startswith("classic_f") and twin in done
+    ]

@@ -1,0 +1,137 @@
+"""A run's manifest and tables, with the look-ups that the report's parts share."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsopt.results.manifest import DatasetInfo, Manifest
+from fsopt.results.metrics import merit
+from fsopt.results.report import words
+
+HEADLINE = {
+    "classification": "accuracy",
+    "regression": "rmse",
+    "clustering": "fitness",
+    "functions": "fitness",
+}
+MOST_DRAWN_DATASETS = 6
+MOST_TABLED_DATASETS = 30
+MOST_DRAWN_METHODS = 30
+_OPPOSITE = {"better": "worse", "worse": "better", "tie": "tie"}
+
+
+@dataclass(frozen=True)
+class Score:
+    mean: float = math.nan
+    sd: float = math.nan
+    ci_low: float = math.nan
+    ci_high: float = math.nan
+    median: float = math.nan
+    seeds: int = 0
+
+
+class Study:
+    def __init__(self, manifest: Manifest, tables: dict[str, pd.DataFrame]) -> None:
+        self.manifest, self.task, self.datasets = manifest, manifest.task, manifest.datasets
+        self.supervised = self.task in ("classification", "regression")
+        self.headline = HEADLINE[self.task]
+        self.unit = "function" if self.task == "functions" else "dataset"
+        self.labels = [method.label for method in manifest.methods]
+        self.sound = [method.label for method in manifest.methods if not method.leaky]
+        self.leaky = [method.label for method in manifest.methods if method.leaky]
+        self.selecting = [method.label for method in manifest.methods if method.selects]
+        self._tables = {name: frame for name, frame in tables.items() if len(frame)}
+        self._places: dict[tuple[str, int], dict[Any, np.ndarray]] = {}
+        self._scores = {
+            (r.dataset, r.method, r.metric): Score(
+                r.mean, r.sd, r.ci_low, r.ci_high, r.median, r.seeds
+            )
+            for r in self.records("summary")
+        }
+
+    def rows(self, table: str, *keys: str) -> pd.DataFrame:
+        """A table, or its rows for a dataset, or for a dataset and a method. Empty if absent."""
+        frame = self._tables.get(table, pd.DataFrame())
+        if frame.empty or not keys:
+            return frame
+        if (table, len(keys)) not in self._places:
+            by = ["dataset", "method"] if len(keys) == 2 else "dataset"
+            self._places[table, len(keys)] = frame.groupby(by, sort=False, observed=True).indices
+        places = self._places[table, len(keys)].get(keys if len(keys) == 2 else keys[0], [])
+        return frame.take(places)
+
+    def records(self, table: str, *keys: str) -> list[Any]:
+        return list(self.rows(table, *keys).itertuples(index=False))
+
+    def whole_seeds(self, table: str, dataset: DatasetInfo, method: str) -> pd.DataFrame:
+        """The rows that the summary rests on: those of seeds with every fold finished."""
+        rows = self.rows(table, dataset.name, method)
+        if rows.empty:
+            return rows
+        return rows[rows.groupby("seed")["fold"].transform("nunique") == len(dataset.folds)]
+
+    def score(self, dataset: str, method: str, metric: str) -> Score:
+        return self._scores.get((dataset, method, metric), Score())
+
+    def scored(self, dataset: str) -> list[str]:
+        """The methods that have a whole seed, in the spec's order."""
+        return [m for m in self.labels if self.score(dataset, m, self.headline).seeds]
+
+    def ranked(self, dataset: str, metric: str) -> list[str]:
+        """The sound methods that have a value, best first."""
+        merits = {method: self._merit(dataset, method, metric) for method in self.sound}
+        return sorted((m for m in merits if not math.isnan(merits[m])), key=lambda m: -merits[m])
+
+    def leaders(self, dataset: str, metric: str) -> list[str]:
+        """The methods with the best mean. With no rival, or only leaky ones, there is none."""
+        ranked = self.ranked(dataset, metric)
+        merits = [self._merit(dataset, method, metric) for method in ranked]
+        level = [math.isclose(value, merits[0], rel_tol=1e-14) for value in merits]
+        return ranked[: sum(level)] if len(ranked) > 1 else []
+
+    def _merit(self, dataset: str, method: str, metric: str) -> float:
+        return float(merit(metric, np.array(self.score(dataset, method, metric).mean)))
+
+    def verdicts(self, dataset: str, metric: str, method: str) -> dict[str, tuple[str, Any]]:
+        """By rival: whether `method` is better, worse, a tie or untested (""), and the test."""
+        found = {}
+        for row in self.comparisons(dataset, metric):
+            if row.method == method:
+                found[row.versus] = (row.verdict if row.verdict in _OPPOSITE else "", row)
+            elif row.versus == method:
+                found[row.method] = (_OPPOSITE.get(row.verdict, ""), row)
+        return {rival: found[rival] for rival in self.sound if rival in found}
+
+    def comparisons(self, dataset: str, metric: str) -> list[Any]:
+        return _of_metric(self.rows("comparisons", dataset), metric)
+
+    def ranks(self, metric: str) -> list[Any]:
+        """Best first."""
+        return sorted(_of_metric(self.rows("ranks"), metric), key=lambda row: row.mean_rank)
+
+    def metric_name(self, metric: str) -> str:
+        if metric == "fitness" and self.task == "clustering":
+            return "Objective"
+        return words.METRIC_NAMES.get(metric, metric.capitalize())
+
+    def metric_word(self, metric: str) -> str:
+        """The name within a sentence."""
+        return words.METRIC_NAMES.get(metric, self.metric_name(metric).lower())
+
+    def stem(self, name: str, *owners: str) -> str:
+        """A file's name. It says which dataset it is for only where there are several."""
+        return "-".join([name, *owners[len(self.datasets) == 1 :]])
+
+    def cautions(self, datasets: Iterable[DatasetInfo], methods: Iterable[str] = ()) -> str:
+        return words.sentences(
+            words.SIMULATED * any(dataset.simulated for dataset in datasets),
+            words.LEAKY * (not set(self.leaky).isdisjoint(methods)),
+        )
+
+
+def _of_metric(rows: pd.DataFrame, metric: str) -> list[Any]:
+    return [] if rows.empty else list(rows[rows["metric"] == metric].itertuples(index=False))

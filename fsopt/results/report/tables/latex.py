@@ -1,0 +1,147 @@
+"""A table as LaTeX, in ASCII, for any engine and font encoding. Needs booktabs and graphicx."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
+
+from fsopt.results.report.tables.table import Bold, Rows, Table
+from fsopt.results.report.words import one_line
+
+_LINES_A_PAGE, _CHARACTERS_A_LINE = 44, 125
+_TEXT_WIDTH, _HEADER_WIDTH, _MOST_LINES = 36, 16, 30
+_FLOATS_AT_ONCE = 8
+
+_MATHS = {"±": "pm", "≤": "leq", "≥": "geq", "\N{MULTIPLICATION SIGN}": "times", "·": "cdot"}
+_MATHS |= {"→": "rightarrow", "≈": "approx", "∞": "infty", "\N{MICRO SIGN}": "mu"}
+_LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l"}
+_LETTERS |= {"Ł": "L", "\N{LATIN SMALL LETTER DOTLESS I}": "i", "†": "dag", "<": "textless"}
+_LETTERS |= {">": "textgreater", "|": "textbar", "\\": "textbackslash", "~": "textasciitilde"}
+_LETTERS |= {"^": "textasciicircum", "\N{EN DASH}": "textendash", "\N{EM DASH}": "textemdash"}
+_COMMANDS = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    # After a line break, [ and * would be read as its options. Some pairs would be ligatures.
+    **{sign: f"{{{sign}}}" for sign in "[]*`"},
+    **{sign: f"$\\{name}$" for sign, name in _MATHS.items()},
+    **{sign: f"\\{name}{{}}" for sign, name in _LETTERS.items()},
+    **{sign: f"$^{digit}$" for digit, sign in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{sign: f"$_{digit}$" for digit, sign in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **dict(zip("\u2018\u2019\u201c\u201d", ["`", "'", "``", "''"], strict=True)),
+    '"': r"\texttt{\char34}",
+    "°": r"$^\circ$",
+    "\N{MINUS SIGN}": "$-$",
+}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
+        "`'^~=u.\"rHvdc",
+        strict=True,
+    )
+)
+# TeX has no command for a Greek letter that looks like a Latin one.
+_LOOK_LATIN = {"Alpha": "A", "Beta": "B", "Epsilon": "E", "Zeta": "Z", "Eta": "H", "Iota": "I"}
+_LOOK_LATIN |= {"Kappa": "K", "Mu": "M", "Nu": "N", "Omicron": "O", "Rho": "P", "Tau": "T"}
+_LOOK_LATIN |= {"Chi": "X", "omicron": "o"}
+
+
+def latex(table: Table) -> str:
+    """A table too wide or too long for a page is cut into parts that share its number."""
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
+    for at, (columns, groups) in enumerate(product(_column_sets(table), _pages(table))):
+        title = escape(table.title)
+        caption = rf"\addtocounter{{table}}{{-1}}\caption[]{{{title} (continued)}}"
+        alignment = "".join("l" if table.is_text(column) else "r" for column in columns)
+        body = ["\n".join(_row(table, row, columns) for row in group) for group in groups]
+        lines += [
+            r"\begin{table}[htbp]",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            caption if at else rf"\caption{{{title}}}",
+            r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            _row(table, table.header, columns, is_header=True),
+            r"\midrule",
+            "\n\\addlinespace[2pt]\n".join(body),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {escape(table.note)}}}",
+            r"\end{table}" + r"\clearpage" * ((at + 1) % _FLOATS_AT_ONCE == 0),
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def escape(text: str) -> str:
+    letters = "".join(map(_letter, unicodedata.normalize("NFC", one_line(text))))
+    return re.sub("-(?=-)", "-{}", letters)
+
+
+@lru_cache(maxsize=4096)
+def _letter(letter: str) -> str:
+    if letter in _COMMANDS or letter.isascii():
+        return _COMMANDS.get(letter, letter)
+    if "\u0391" <= letter <= "\u03c9" and (
+        greek := re.fullmatch(r"GREEK (\w+) LETTER (?:FINAL )?(\w+)", unicodedata.name(letter, ""))
+    ):
+        name = greek[2].lower().replace("lamda", "lambda")
+        name = name.capitalize() if greek[1] == "CAPITAL" else name
+        return _LOOK_LATIN.get(name, f"$\\{name}$")
+    base, *marks = unicodedata.normalize("NFKD", letter)
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    if base != letter and (base.isascii() or "GREEK" in unicodedata.name(base, "")):
+        return "".join(_letter(part) for part in [base, *marks] if not unicodedata.combining(part))
+    return f"{{[}}U+{ord(letter):04X}{{]}}"
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if len(text) <= width:
+        return [text]
+    return textwrap.wrap(text, width, max_lines=_MOST_LINES, placeholder=" ...") or [""]
+
+
+def _row(table: Table, row: list[str], columns: list[int], is_header: bool = False) -> str:
+    cells = []
+    for column in columns:
+        text, is_text = row[column], table.is_text(column)
+        if is_header or is_text:
+            lines = _wrapped(text, _TEXT_WIDTH if is_text else _HEADER_WIDTH)
+        else:
+            lines = [text.replace("-", "\N{MINUS SIGN}")]
+        cell = r"\\".join(map(escape, lines))
+        if lines[1:]:
+            place, side = "b" if is_header else "t", "l" if is_text else "r"
+            cell = rf"\begin{{tabular}}[{place}]{{@{{}}{side}@{{}}}}{cell}\end{{tabular}}"
+        cells.append(rf"\textbf{{{cell}}}" if isinstance(text, Bold) else cell)
+    return " & ".join(cells) + r" \\"
+
+
+def _column_sets(table: Table) -> list[list[int]]:
+    rows = [row for group in table.groups for row in group]
+    widths = [
+        2 + min(max(min(len(name), _HEADER_WIDTH), *(len(row[at]) for row in rows)), _TEXT_WIDTH)
+        for at, name in enumerate(table.header)
+    ]
+    keys, rest = list(range(table.keys)), range(table.keys, len(widths))
+    room = max(_CHARACTERS_A_LINE - sum(widths[: table.keys]), _CHARACTERS_A_LINE // 2)
+    parts = -(-sum(widths[table.keys :]) // room)
+    step = -(-len(rest) // parts)
+    return [keys + list(rest[at : at + step]) for at in range(0, len(rest), step)]
+
+
+def _pages(table: Table) -> Iterator[list[Rows]]:
+    def height(rows: Rows) -> float:
+        return sum(max(len(_wrapped(cell, _TEXT_WIDTH)) for cell in row) for row in rows)
+
+    room = _LINES_A_PAGE + 1 - max(len(_wrapped(name, _HEADER_WIDTH)) for name in table.header)
+    page: list[Rows] = []
+    used = 0.0
+    for group in table.groups:
+        for piece in [group] if height(group) <= room else [[row] for row in group]:
+            if page and used + height(piece) > room:
+                yield page
+                page, used = [], 0
+            page.append(piece)
+            used += height(piece) + 0.25
+    yield page

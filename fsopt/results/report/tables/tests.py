@@ -1,0 +1,155 @@
+"""Whether the methods differ from each other, and from chance."""
+
+import math
+from collections.abc import Iterator
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.study import Study
+from fsopt.results.report.tables.table import Rows, Table, bold_if, over_datasets
+from fsopt.results.report.words import (
+    UNDEFINED,
+    counted,
+    number,
+    p_equals,
+    p_value,
+    scientific,
+    sentences,
+)
+
+_SIGNS = {"better": " +", "tie": " =", "worse": " -", "": ""}
+_VERDICTS = {"better": "better", "worse": "worse", "tie": "not significant"}
+_MOST_PAIRS = 15
+_TESTED = {"classification": ("accuracy", "mcc", "auc"), "regression": ("rmse", "r2")}
+
+
+def tables(study: Study) -> Iterator[Table]:
+    if study.task == "functions" or len(study.datasets) > 1:
+        yield from _p_values(study)
+    if study.task != "functions":
+        yield _pairs(study)
+    yield from _ranks(study)
+    yield _anova(study)
+    yield _permutations(study)
+
+
+def _p_values(study: Study) -> Iterator[Table]:
+    """P1's Table 5."""
+    if len(study.sound) < 2:
+        return
+    first, *rivals = study.sound
+    done = [(d, v) for d in study.datasets if (v := study.verdicts(d.name, study.headline, first))]
+    kinds = [("p_values", "p_adjusted", "Holm-adjusted")]
+    kinds += [("p_values_unadjusted", "p_value", "Unadjusted")] * (study.task == "functions")
+    for name, column, kind in kinds[: len(rivals)]:
+        rows = []
+        for dataset, verdicts in done:
+            cells = dict.fromkeys(rivals, UNDEFINED)
+            for rival, (verdict, test) in verdicts.items():
+                text = scientific(getattr(test, column)) + _SIGNS[verdict]
+                cells[rival] = bold_if(verdict == "better", text)
+            rows.append([dataset.name, *cells.values()])
+        note = sentences(
+            "" if study.supervised else "Wilcoxon signed-rank test.",
+            f"The signs follow the adjusted p-value of {study.metric_word(study.headline)}: {first}"
+            " is significantly better (+, bold), worse (-), or neither (=).",
+            study.cautions(dataset for dataset, _ in done),
+        )
+        title = f"{kind} p-values of {first} against each other method"
+        yield Table(name, title, [study.unit.capitalize(), *rivals], [rows], note)
+
+
+def _pairs(study: Study) -> Table:
+    place = {method: at for at, method in enumerate(study.labels)}
+    too_many = math.comb(len(study.sound), 2) > _MOST_PAIRS
+
+    def rows_of(dataset: DatasetInfo) -> Rows:
+        best = set(study.ranked(dataset.name, study.headline)[:1])
+        pairs = study.comparisons(dataset.name, study.headline)
+        pairs.sort(key=lambda row: (place[row.method], place[row.versus]))
+        return [
+            [
+                row.method,
+                row.versus,
+                number(row.difference),
+                p_value(row.p_value),
+                p_value(row.p_adjusted),
+                _VERDICTS.get(row.verdict, "no test possible"),
+            ]
+            for row in pairs
+            if not too_many or best & {row.method, row.versus}
+        ]
+
+    title = f"Paired tests of {study.metric_word(study.headline)}"
+    header = ["Method", "Versus", "Difference", "p", "Adjusted p", "Verdict"]
+    note = sentences(
+        "The difference is the method's mean less the other's. Holm-adjusted over all pairs.",
+        "Only the pairs of the leading method are shown." * too_many,
+        "comparisons.csv has every pair and metric.",
+    )
+    return over_datasets(study, "comparisons", title, header, rows_of, note, 2, ends_in_text=True)
+
+
+def _ranks(study: Study) -> Iterator[Table]:
+    if not (ranks := study.ranks(study.headline)):
+        return
+    best = ranks[0]
+    rows = [
+        [
+            row.method,
+            bold_if(row.mean_rank == best.mean_rank, f"{row.mean_rank:.2f}"),
+            p_value(row.p_value),
+            p_value(row.p_adjusted),
+        ]
+        for row in ranks
+    ]
+    note = sentences(
+        f"Rank 1 is best. Friedman's statistic is {best.friedman:.2f} "
+        f"({p_equals(best.friedman_p)}), and Nemenyi's critical difference "
+        f"{best.critical_difference:.2f}. Each p-value is against {best.reference}.",
+        study.cautions(study.datasets),
+    )
+    title = (
+        f"Mean ranks by {study.metric_word(study.headline)} over "
+        f"{counted(best.datasets, study.unit)}"
+    )
+    yield Table("ranks", title, ["Method", "Mean rank", "p", "Adjusted p"], [rows], note)
+
+
+def _anova(study: Study) -> Table:
+    def rows_of(dataset: DatasetInfo) -> Rows:
+        by_source = {row.source: row for row in study.records("anova", dataset.name)}
+        return [
+            [source.capitalize(), number(row.sum_squares), f"{row.df:.0f}"]
+            + [number(value) for value in (row.mean_square, row.f)]
+            + [p_value(p) for p in (row.p_seeds, row.p_value)]
+            for source in ("between", "within", "total")
+            if (row := by_source.get(source))
+        ]
+
+    header = ["Source", "SS", "df", "MS", "F", "p, this sample", "p, new data"]
+    note = (
+        "Seeds share one sample, so the F-test holds for this sample alone. Report the last "
+        "column: the smallest adjusted p-value among the pairs of methods."
+    )
+    return over_datasets(study, "anova", "Analysis of variance of RMSE", header, rows_of, note)
+
+
+def _permutations(study: Study) -> Table:
+    def rows_of(dataset: DatasetInfo) -> Rows:
+        return [
+            [
+                method,
+                study.metric_name(row.metric),
+                number(row.observed),
+                number(row.null_mean),
+                p_value(row.p_value),
+                f"{row.permutations:,}",
+            ]
+            for method in study.labels * study.supervised
+            for row in study.records("permutation_tests", dataset.name, method)
+            if row.metric in _TESTED[study.task]
+        ]
+
+    header = ["Method", "Metric", "Observed", "Shuffled, mean", "p", "Shuffles"]
+    note = "The observed value is the first seed's. P-values are not adjusted."
+    return over_datasets(study, "permutations", "Permutation tests", header, rows_of, note, 2)

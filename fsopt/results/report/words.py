@@ -1,0 +1,70 @@
+"""Numbers and lists as a reader wants them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+UNDEFINED = "\N{EN DASH}"
+SIMULATED = "Simulated data: it says nothing about real subjects."
+LEAKY = "A leaky method chose its features on the test fold, so its scores are too good."
+
+METRIC_NAMES = {
+    **{name: name.upper() for name in ("mcc", "f1", "auc", "rmse", "mae", "mbe", "nse", "wi")},
+    "r": "r",
+    "r2": "R²",
+    "rrmse": "RRMSE (%)",
+    "wi_absolute": "WI, absolute",
+    "n_features": "Features",
+}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+
+
+def one_line(text: str) -> str:
+    return _CONTROL.sub(" ", text)
+
+
+def number(value: float) -> str:
+    if math.isnan(value):
+        return UNDEFINED
+    if value == 0 or 0.001 <= abs(value) < 100:
+        return f"{value + 0.0:.3f}"
+    return f"{value:,.1f}" if 100 <= abs(value) < 1e6 else scientific(value)
+
+
+def scientific(value: float) -> str:
+    return UNDEFINED if math.isnan(value) else f"{value + 0.0:.2E}".replace("INF", "inf")
+
+
+def tenths(value: float) -> str:
+    return UNDEFINED if math.isnan(value) else f"{value:,.1f}"
+
+
+def percent(value: float, decimals: int = 1) -> str:
+    return UNDEFINED if math.isnan(value) else f"{value:.{decimals}%}"
+
+
+def p_value(p: float) -> str:
+    if math.isnan(p):
+        return UNDEFINED
+    # The papers would print 0.050 for a p-value that is just under it.
+    return "<0.001" if p < 0.001 else f"{min(p, 0.049) if p < 0.05 else p:.3f}"
+
+
+def p_equals(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """a, b and c."""
+    parts = list(names)
+    if len(parts) > most + 1:
+        parts = [*parts[:most], f"{len(parts) - most:,} others"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
