@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.chance import against_chance
-from fsopt.results.report.shapes import frequencies, shifted_pairs
+from fsopt.results.report.shapes import SOLVED, frequencies, shifted_pairs
 from fsopt.results.report.study import MOST_DRAWN_DATASETS, Score, Study
 from fsopt.results.report.words import counted, listed, number, p_equals, percent, sentences
 from fsopt.results.statistics.adjust import LEVEL
@@ -13,7 +13,6 @@ from fsopt.results.statistics.adjust import LEVEL
 _FEWEST_SEEDS_FOR_WILCOXON = 6
 _MOST_DESCRIBED_FUNCTIONS = 3
 _MUCH_WORSE = 1000
-_SOLVED = 1e-8
 
 
 def findings(study: Study) -> list[list[str]]:
@@ -172,7 +171,7 @@ def _centre_bias(study: Study) -> Iterator[str]:
 
     def hurt(method: str, pair: tuple[DatasetInfo, DatasetInfo]) -> bool:
         centred, shifted = (study.score(one.name, method, "error").median for one in pair)
-        return shifted > max(_MUCH_WORSE * centred, _SOLVED)
+        return shifted > max(_MUCH_WORSE * centred, SOLVED)
 
     counts = {method: sum(hurt(method, pair) for pair in pairs) for method in study.sound}
     worst = sorted(filter(counts.__getitem__, counts), key=lambda method: -counts[method])

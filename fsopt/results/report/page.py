@@ -13,6 +13,7 @@ from fsopt.results.report.methods import methods_text, validation
 from fsopt.results.report.study import (
     MOST_DRAWN_DATASETS,
     MOST_DRAWN_METHODS,
+    MOST_PANELLED_DATASETS,
     MOST_TABLED_DATASETS,
     Study,
 )
@@ -98,6 +99,8 @@ def _left_out(study: Study) -> Iterator[str]:
         yield f"Figures of a single dataset are drawn for the first {MOST_DRAWN_DATASETS}."
     if study.task != "functions" and len(study.datasets) > MOST_TABLED_DATASETS:
         yield f"Tables of a single dataset are given for the first {MOST_TABLED_DATASETS}."
+    if len(study.datasets) > MOST_PANELLED_DATASETS:
+        yield f"Panels are drawn for the first {MOST_PANELLED_DATASETS} {study.unit}s."
     if len(study.labels) > MOST_DRAWN_METHODS:
         yield f"A figure shows at most {MOST_DRAWN_METHODS} methods: the first, and the best."
 

@@ -6,6 +6,9 @@ import pandas as pd
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.study import Study
 
+SOLVED = 1e-8
+"""The CEC competitions count a smaller error as none."""
+
 
 def quartiles(values: np.ndarray) -> np.ndarray:
     """Of each column, as values that occur, so that 0 and infinity survive. NaN counts as worst."""

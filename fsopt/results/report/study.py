@@ -20,6 +20,7 @@ HEADLINE = {
 }
 MOST_DRAWN_DATASETS = 6
 MOST_TABLED_DATASETS = 30
+MOST_PANELLED_DATASETS = 96
 MOST_DRAWN_METHODS = 30
 _OPPOSITE = {"better": "worse", "worse": "better", "tie": "tie"}
 

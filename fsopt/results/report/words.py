@@ -24,11 +24,16 @@ def one_line(text: str) -> str:
 
 
 def number(value: float) -> str:
-    if math.isnan(value):
-        return UNDEFINED
-    if value == 0 or 0.001 <= abs(value) < 100:
-        return f"{value + 0.0:.3f}"
-    return f"{value:,.1f}" if 100 <= abs(value) < 1e6 else scientific(value)
+    return numbers(value)[0]
+
+
+def numbers(*values: float) -> list[str]:
+    """To the precision that suits the largest, as a mean and its SD should be."""
+    size = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    if 0 < size < 0.001 or size >= 1e6:
+        return [scientific(value) for value in values]
+    decimals = 4 if 0 < size < 0.01 else 3 if size < 100 else 1
+    return [UNDEFINED if math.isnan(value) else f"{value:z,.{decimals}f}" for value in values]
 
 
 def scientific(value: float) -> str:

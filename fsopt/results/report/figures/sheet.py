@@ -31,8 +31,7 @@ BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9AA3AD", "#1B2430"
 
 _DPI, _POINTS = 300, 7
 _PAD, _TICKS, _AXIS_LABEL = 0.08, 0.36, 0.16
-_EAST_ASIAN_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS")
-_EAST_ASIAN_FONTS += ("Droid Sans Fallback",)  # type: ignore[assignment]
+_CHINESE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS", "Droid Sans Fallback")
 _STYLE = {
     "font.size": _POINTS,
     "text.parse_math": False,
@@ -69,7 +68,7 @@ class Drawing:
 def house_style() -> Iterator[None]:
     """The same figures whatever the user's matplotlibrc says."""
     installed = {font.name for font in fontManager.ttflist}
-    fonts = ["DejaVu Sans", *(name for name in _EAST_ASIAN_FONTS if name in installed)]
+    fonts = ["DejaVu Sans", *(name for name in _CHINESE_FONTS if name in installed)]
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         matplotlib.rcdefaults()

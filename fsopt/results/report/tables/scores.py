@@ -8,7 +8,15 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.metrics import CLASSIFICATION, REGRESSION
 from fsopt.results.report.study import Score, Study
 from fsopt.results.report.tables.table import Rows, Table, bold_if, headed, over_datasets
-from fsopt.results.report.words import UNDEFINED, counted, number, scientific, sentences, tenths
+from fsopt.results.report.words import (
+    UNDEFINED,
+    counted,
+    number,
+    numbers,
+    scientific,
+    sentences,
+    tenths,
+)
 
 _METRICS = {
     "classification": CLASSIFICATION,
@@ -63,12 +71,13 @@ def tables(study: Study) -> Iterator[Table]:
 
 
 def mean_and_sd(score: Score) -> str:
-    return number(score.mean) + f" ± {number(score.sd)}" * (not math.isnan(score.sd))
+    mean, sd = numbers(score.mean, score.sd)
+    return mean if math.isnan(score.sd) else f"{mean} ± {sd}"
 
 
 def mean_and_interval(score: Score) -> str:
-    interval = f" ({number(score.ci_low)} to {number(score.ci_high)})"
-    return number(score.mean) + interval * (not math.isnan(score.ci_low))
+    mean, low, high = numbers(score.mean, score.ci_low, score.ci_high)
+    return mean if math.isnan(score.ci_low) else f"{mean} ({low} to {high})"
 
 
 def _hundredths(share: float) -> str:

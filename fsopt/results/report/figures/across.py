@@ -1,0 +1,187 @@
+"""Figures over several datasets or functions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.lines import Line2D
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.marks import (
+    COLOURS,
+    band_words,
+    draw_boxes,
+    draw_lines,
+    draw_ranges,
+    foremost,
+    line_keys,
+    power_of_ten,
+)
+from fsopt.results.report.figures.search import (
+    above_minimum,
+    convergence,
+    convergence_words,
+    fitness_name,
+)
+from fsopt.results.report.figures.sheet import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    Drawing,
+    Sheet,
+    fitted,
+    line_count,
+    text_width,
+)
+from fsopt.results.report.shapes import SOLVED, shifted_pairs
+from fsopt.results.report.study import MOST_DRAWN_METHODS, MOST_PANELLED_DATASETS, Study
+from fsopt.results.report.words import counted, p_equals, sentences
+from fsopt.results.statistics.adjust import LEVEL
+
+_PANELS_A_PAGE, _BOXES_A_PAGE = 16, 160
+
+
+def figures(study: Study) -> Iterator[Drawing]:
+    if len(study.datasets) == 1:
+        return
+    ranked = [row.method for row in study.ranks(study.headline)]
+    methods = foremost(study.labels, ranked, MOST_DRAWN_METHODS)
+    yield from _critical_difference(study)
+    yield from _shifted(study, methods)
+    yield from _convergence(study, methods, ranked)
+    yield from _boxes(study, methods)
+
+
+def _pages(
+    study: Study, table: str, name: str, most: int
+) -> Iterator[tuple[str, list[DatasetInfo]]]:
+    done = [d for d in study.datasets[:MOST_PANELLED_DATASETS] if len(study.rows(table, d.name))]
+    for page, start in enumerate(range(0, len(done), most), 1):
+        yield name + f"-{page}" * (len(done) > most), done[start : start + most]
+
+
+def _convergence(study: Study, methods: list[str], ranked: list[str]) -> Iterator[Drawing]:
+    searching = set(study.rows("curves").get("method", []))
+    methods = [method for method in methods if method in searching]
+    coloured = foremost(methods, ranked, len(COLOURS) if len(methods) <= len(COLOURS) else 6)
+    keys = line_keys(coloured)
+    keys += [(Line2D([], [], color="#D0D5DB"), "Other methods")] * (coloured != methods)
+    for name, datasets in _pages(study, "curves", "convergence", _PANELS_A_PAGE):
+        y, caption = convergence_words(study, datasets)
+        titles = [dataset.name for dataset in datasets]
+        sheet = Sheet(datasets, titles, x="Evaluations", y=y, aspect=0.85, legend=keys)
+        for panel, dataset in zip(sheet.panels, datasets, strict=True):
+            curves = convergence(study, dataset, methods)
+            styled = {at: curves.pop(m) for at, m in enumerate(coloured) if m in curves}
+            draw_lines(panel, styled, list(curves.values()))
+        yield sheet.finish(name, "Convergence", sentences(caption, band_words(len(coloured))))
+
+
+def _boxes(study: Study, methods: list[str]) -> Iterator[Drawing]:
+    most = min(_BOXES_A_PAGE // len(methods) // 4 * 4, _PANELS_A_PAGE)
+    job = "test folds" if study.supervised else "seeds"
+    for name, datasets in _pages(study, "metrics", "box_plots", most):
+        x = study.metric_name(study.headline)
+        x = fitness_name(study, datasets) if study.task == "functions" else x
+        sheet = Sheet(datasets, [d.name for d in datasets], x=x, rows=methods, row_height=0.14)
+        for panel, dataset in zip(sheet.panels, datasets, strict=True):
+            found = [study.rows("metrics", dataset.name, m)[study.headline] for m in methods]
+            samples = [above_minimum(dataset, values.to_numpy(float)) for values in found]
+            draw_boxes(panel, samples, [method in study.leaky for method in methods])
+        caption = sentences(
+            "The median, the quartiles and the extremes.", study.cautions([], methods)
+        )
+        yield sheet.finish(name, f"Spread over {job} on each {study.unit}", caption)
+
+
+def cliques(ranks: np.ndarray, difference: float) -> list[tuple[int, int]]:
+    """Of sorted ranks, the longest runs within the difference, by first and last place."""
+    last = np.searchsorted(ranks, ranks + difference, "right") - 1
+    longest = np.diff(last, prepend=-1) > 0
+    return [(at, int(end)) for at, end in enumerate(last) if longest[at] and end > at]
+
+
+def _critical_difference(study: Study) -> Iterator[Drawing]:
+    """Demsar's diagram."""
+    everyone = study.ranks(study.headline)
+    if not (shown := everyone[:MOST_DRAWN_METHODS]):
+        return
+    best, ranks = shown[0], np.array([row.mean_rank for row in shown])
+    differ = best.friedman_p < LEVEL
+    # Nemenyi's test follows only where Friedman's has found a difference.
+    groups = cliques(ranks, best.critical_difference if differ else np.inf)
+    wide = len(shown) > 10 or text_width(fitted((row.method for row in shown), 2)) > 0.65
+    labels = fitted([f"{row.method} ({row.mean_rank:.2f})" for row in shown], 1.9)
+    half, pitch = -(-len(shown) // 2), 0.125 * line_count(labels) + 0.04
+    first_label = 0.62 + 0.07 * len(groups)
+    height = first_label + pitch * (half - 0.5)
+    sheet = Sheet(study.datasets, rows=[""], row_height=height, wide=wide, below=0)
+    panel, margin = sheet.panels[0], text_width(labels) + 0.12
+    width = panel.get_position().width * sheet.width
+    panel.set(xlim=(0, width), ylim=(height, 0))
+    panel.set_axis_off()
+    top = max(len(everyone), 1 + best.critical_difference)
+
+    def place(rank: float) -> float:
+        return margin + (rank - 1) / (top - 1) * (width - 2 * margin)
+
+    thin = {"color": INK, "linewidth": 0.7, "clip_on": False}
+    panel.plot([place(1), place(len(everyone))], [0.42, 0.42], **thin)
+    for rank in range(1, len(everyone) + 1, -(-len(everyone) // 15)):
+        panel.plot([place(rank)] * 2, [0.38, 0.42], **thin)
+        panel.text(place(rank), 0.35, str(rank), ha="center")
+    panel.plot([place(1), place(1 + best.critical_difference)], [0.14, 0.14], marker="|", **thin)
+    panel.text(place(1), 0.07, f"Critical difference {best.critical_difference:.2f}")
+    for at, (label, rank) in enumerate(zip(labels, ranks, strict=True)):
+        left = at < half
+        y = first_label + pitch * (at if left else len(shown) - 1 - at)
+        end, side = (margin - 0.06, -1) if left else (width - margin + 0.06, 1)
+        panel.plot([place(rank), place(rank), end], [0.42, y, y], color=GREY, linewidth=0.7)
+        panel.text(end + 0.04 * side, y, label, ha="right" if left else "left", va="center")
+    for at, (first, last) in enumerate(groups):
+        ends = [place(ranks[first]) - 0.02, place(ranks[last]) + 0.02]
+        panel.plot(ends, [0.52 + 0.07 * at] * 2, color=BLUE, linewidth=2.4)
+    caption = (
+        f"Mean rank by {study.metric_word(study.headline)} over "
+        f"{counted(best.datasets, study.unit)}; 1 is best. Friedman's test gives "
+        f"{p_equals(best.friedman_p)}. A bar joins methods that do not differ significantly."
+    )
+    yield sheet.finish("critical_difference", "Critical-difference diagram", caption)
+
+
+def _shifted(study: Study, methods: list[str]) -> Iterator[Drawing]:
+    if not (pairs := shifted_pairs(study)):
+        return
+    errors = [
+        [[study.score(one.name, method, "error").median for one in pair] for pair in pairs]
+        for method in methods
+    ]
+    powers = np.log10(np.clip(errors, SOLVED, 1e300))
+    styles = {
+        "Centred": {"marker": "o", "color": BLUE, "markerfacecolor": "white", "markersize": 4.5},
+        "Shifted": {"marker": "D", "color": ORANGE, "markersize": 2.8},
+    }
+    sheet = Sheet(
+        [dataset for pair in pairs for dataset in pair],
+        methods,
+        x="Median error above the minimum",
+        rows=[centred.name.removeprefix("classic_") for centred, _ in pairs],
+        columns=5,
+        row_height=0.125,
+        legend=[(Line2D([], [], linestyle="", **style), key) for key, style in styles.items()],  # type: ignore[arg-type]
+    )
+    floor = round(np.log10(SOLVED))
+    top = np.fmax.reduce(powers, axis=None, initial=0)
+    ticks = range(floor, int(top) + 1, 4 * int(np.ceil((top - floor) / 15)))
+    for panel, own in zip(sheet.panels, powers, strict=True):
+        draw_ranges(panel, *own.T, color=GREY, marker="")
+        for values, style in zip(own.T, styles.values(), strict=True):
+            panel.plot(values, range(len(pairs)), linestyle="", **style)
+        panel.set_xlim(floor - 1, top + 1)
+        panel.set_xticks(ticks, ["≤" * (power == floor) + power_of_ten(power) for power in ticks])
+        panel.grid(axis="x")
+    caption = (
+        "Each classic function beside the same function with its minimum moved. A long line marks "
+        "a method that depends on where the minimum lies."
+    )
+    yield sheet.finish("centred_shifted", "Centred against shifted functions", caption)

@@ -1,0 +1,198 @@
+"""What several figures draw: lines with their spread, boxes, bars and heat maps."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.sheet import BLUE, GREY, INK, Sheet, fitted, text_width
+from fsopt.results.report.study import MOST_DRAWN_METHODS, Study
+
+Curve = tuple[np.ndarray, np.ndarray]
+"""Places along x, and three rows of y: the lower quartile, the centre and the upper quartile."""
+
+# Okabe and Ito's colours, then three of Tol's. Markers and dashes tell lines apart without them.
+COLOURS = [BLUE, "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000", "#56B4E9"]
+COLOURS += ["#332288", "#999933", "#882255"]
+MARKERS = "os^DvPX*<>"
+FILL = "#8FC1E3"
+REFERENCE: dict[str, Any] = {"color": "#55606E", "linewidth": 0.7, "linestyle": (0, (3, 2))}
+_DASHES = ["-", (0, (4, 1.5)), (0, (1.5, 1))]
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_MOST_IN_ONE_PANEL, _MOST_WITH_BANDS = 6, 4
+
+
+def drawn_methods(study: Study, dataset: DatasetInfo) -> list[str]:
+    """Those with results, in the spec's order; of too many, the first and the best."""
+    ranked = study.ranked(dataset.name, study.headline)
+    done = [method for method in study.labels if len(study.rows("metrics", dataset.name, method))]
+    return foremost(done or study.scored(dataset.name), ranked, MOST_DRAWN_METHODS)
+
+
+def foremost(methods: list[str], ranked: list[str], most: int) -> list[str]:
+    wanted = list(dict.fromkeys([*methods[:1], *(m for m in ranked if m in methods), *methods]))
+    return [method for method in methods if method in wanted[:most]]
+
+
+def power_of_ten(power: int) -> str:
+    return "10" + str(power).translate(_SUPERSCRIPTS)
+
+
+class Scale:
+    """Linear, or logarithmic where values span decades. Zero then has a level of its own."""
+
+    def __init__(self, parts: Iterable[np.ndarray]) -> None:
+        values = np.concatenate([[], *map(np.ravel, parts)])
+        values = values[np.isfinite(values)]
+        powers = np.log10(values[values > 0])
+        self.is_log = len(powers) > 0 and values.min() >= 0 and np.ptp(powers) > 2
+        if self.is_log:
+            self._ends = powers.min(), powers.max()
+            self._zero = powers.min() - 0.15 * np.ptp(powers) if values.min() == 0 else None
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        values = np.where(np.isfinite(values), values, np.nan)
+        if not self.is_log:
+            return values.clip(-1e300, 1e300)
+        with np.errstate(divide="ignore"):
+            return np.where(values == 0, self._zero or 0, np.log10(values))
+
+    def label(self, axis: Axis, most: int = 5) -> None:
+        if self.is_log:
+            powers = MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]).tick_values(*self._ends)
+            ticks = {
+                power: power_of_ten(int(power))
+                for power in np.asarray(powers).tolist()
+                if self._ends[0] <= power <= self._ends[1]
+            }
+            ticks |= {} if self._zero is None else {self._zero: "0"}
+            axis.set_ticks(list(ticks), list(ticks.values()))
+
+
+def line_style(at: int) -> dict[str, Any]:
+    marker = {"marker": MARKERS[at], "markevery": (0.03 + 0.02 * at, 0.25), "markeredgewidth": 0}
+    return {"color": COLOURS[at], "linestyle": _DASHES[at % 3], "markersize": 3.5, **marker}
+
+
+def line_keys(methods: Iterable[str]) -> list[tuple[Artist, str]]:
+    return [
+        (Line2D([], [], **line_style(at) | {"markevery": None}), method)
+        for at, method in enumerate(methods)
+    ]
+
+
+def draw_lines(
+    panel: Axes, curves: dict[int, Curve], behind: Sequence[Curve] = (), linear: bool = False
+) -> None:
+    """`curves` are by style. Those `behind` are grey."""
+    scale = Scale([] if linear else (y for _, y in [*curves.values(), *behind]))
+    if behind:
+        joined = [np.c_[x, scale(y[1])] for x, y in behind]
+        gap = np.full((1, 2), np.nan)
+        panel.plot(*np.vstack([p for line in joined for p in (line, gap)]).T, c="#D0D5DB", lw=0.6)
+    for at, (x, y) in curves.items():
+        low, centre, high = scale(y)
+        if len(curves) <= _MOST_WITH_BANDS:
+            panel.fill_between(x, low, high, color=COLOURS[at], alpha=0.16, linewidth=0)
+        # Markers spaced along a line need one with some length.
+        known = np.isfinite(centre)
+        style = line_style(at) | ({} if known.sum() > 1 else {"markevery": None})
+        panel.plot(x[known], centre[known], zorder=3 - at / 100, **style)
+    scale.label(panel.yaxis)
+    panel.grid(axis="y")
+
+
+def line_sheet(
+    dataset: DatasetInfo, curves: dict[str, Curve], linear: bool = False, **frame: Any
+) -> tuple[Sheet, str]:
+    """A few methods share a panel, and more get one each. Also returns words for the caption."""
+    lines = list(curves.values())
+    if len(lines) <= _MOST_IN_ONE_PANEL:
+        sheet = Sheet([dataset], legend=line_keys(curves), **frame)
+        draw_lines(sheet.panels[0], dict(enumerate(lines)), (), linear)
+        return sheet, band_words(len(lines))
+    sheet = Sheet([dataset], list(curves), columns=5 if len(lines) > 16 else 4, **frame)
+    for panel, line in zip(sheet.panels, lines, strict=True):
+        draw_lines(panel, {0: line}, lines, linear)
+    return sheet, f"{band_words(1)} Grey lines are the other methods."
+
+
+def band_words(lines: int) -> str:
+    return "A band spans the quartiles." * (lines <= _MOST_WITH_BANDS)
+
+
+def draw_bars(panel: Axes, starts: Any, ends: np.ndarray, leaky: Sequence[bool] = ()) -> None:
+    """One bar for each row of the sheet. A leaky method's is grey."""
+    rows, starts = np.arange(len(ends)), np.broadcast_to(starts, len(ends))
+    corners = np.array([[starts, starts, ends, ends], [rows + d for d in (-0.3, 0.3, 0.3, -0.3)]]).T
+    known = np.isfinite(starts) & np.isfinite(ends)
+    grey = np.array(leaky or [False] * len(ends))[known]
+    fills, edges = np.where(grey, "#E4E8EC", FILL), np.where(grey, GREY, BLUE)
+    panel.add_collection(PolyCollection(corners[known], facecolors=fills, edgecolors=edges))  # type: ignore[arg-type]
+    panel.autoscale_view(scaley=False)
+    panel.grid(axis="x")
+
+
+def draw_ranges(panel: Axes, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
+    rows, gaps = np.arange(len(low)), np.full(len(low), np.nan)
+    style = {"color": INK, "linewidth": 0.7, "marker": "|", "markeredgewidth": 0.7} | style
+    panel.plot(np.c_[low, high, gaps].ravel(), np.repeat(rows, 3), **style)
+
+
+def draw_boxes(panel: Axes, samples: list[np.ndarray], leaky: Sequence[bool] = ()) -> None:
+    """Quartiles and median, with whiskers to the extremes."""
+    samples = [values[np.isfinite(values)] for values in samples]
+    boxes = np.array(
+        [np.quantile(v, [0, 0.25, 0.5, 0.75, 1]) if len(v) else [np.nan] * 5 for v in samples]
+    )
+    scale = Scale([boxes])
+    least, low, median, high, most = scale(boxes).T
+    draw_ranges(panel, least, most, zorder=0.9)
+    draw_bars(panel, low, high, leaky)
+    panel.plot(median, range(len(median)), "|", color=INK, markersize=7, markeredgewidth=1.3)
+    scale.label(panel.xaxis, 3)
+
+
+def column_labels(names: Iterable[str], inches: float) -> tuple[list[str], int, float]:
+    """For columns of that width: the labels, their angle, and the room they need below."""
+    labels = fitted(names, 1.35, 1)
+    upright = text_width(labels) > inches - 0.05
+    return labels, 90 * upright, text_width(labels) + 0.14 if upright else 0.2
+
+
+def draw_heat(
+    panel: Axes,
+    values: np.ndarray,
+    texts: Sequence[Sequence[str]],
+    signed: bool = False,
+    size: int = 6,
+) -> None:
+    """Values from 0 to 1, or from -1 if signed."""
+    colours = colormaps["RdBu_r" if signed else "Blues"].with_extremes(bad="#EEEEEE")
+    rows, columns = (np.arange(size + 1) - 0.5 for size in values.shape)
+    panel.pcolormesh(columns, rows, values, cmap=colours, vmin=-signed, vmax=1, ec="w", lw=0.3)
+    for row, line in enumerate(texts):
+        for column, text in enumerate(line):
+            colour = "white" if abs(values[row, column]) > 0.6 else INK
+            panel.text(column, row, text, ha="center", va="center", color=colour, size=size)
+    panel.spines[:].set_visible(False)
+    panel.tick_params(length=0)
+
+
+def colour_key(sheet: Sheet, label: str, ticks: dict[float, str]) -> None:
+    """Beside the first panel, which must leave a right margin of 0.6."""
+    frame = sheet.panels[0].get_position()
+    height = min(frame.height * sheet.height, 1.4)
+    bar = sheet.add(sheet.width - 0.52, frame.y1 * sheet.height - height, 0.09, height)
+    sheet.figure.colorbar(sheet.panels[0].collections[0], bar).set_ticks(
+        list(ticks), labels=list(ticks.values())
+    )
+    bar.set_title(label)

@@ -1,0 +1,174 @@
+"""One dataset's held-out predictions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy.special import ndtri
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.marks import (
+    REFERENCE,
+    column_labels,
+    draw_heat,
+    drawn_methods,
+    foremost,
+    line_sheet,
+)
+from fsopt.results.report.figures.sheet import BLUE, Drawing, Sheet
+from fsopt.results.report.shapes import quartiles
+from fsopt.results.report.study import Study
+from fsopt.results.report.words import number, sentences
+
+MOST_POINTS = 2000
+_MOST_PANELS, _MOST_CLASSES, _MOST_ROC_SEEDS = 12, 30, 100
+_FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
+
+
+def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    methods = drawn_methods(study, dataset)
+    found = {m: rows for m in methods if len(rows := study.whole_seeds("predictions", dataset, m))}
+    if not found:
+        return
+    most = _MOST_PANELS if len(dataset.classes) <= 4 else 4 if len(dataset.classes) <= 10 else 1
+    few = foremost(list(found), study.ranked(dataset.name, study.headline), most)
+    left_out = f"Of {len(found)} methods, the first and the best." * (len(few) < len(found))
+    panels = {method: found[method] for method in few}
+    if not dataset.classes:
+        yield from _regression(study, dataset, panels, left_out)
+        return
+    yield _roc(study, dataset, found)
+    if len(dataset.classes) <= _MOST_CLASSES:
+        yield _confusion(study, dataset, panels, left_out)
+
+
+def roc_curve(positive: np.ndarray, score: np.ndarray) -> np.ndarray:
+    """The true positive rate at each of a fixed set of false positive rates."""
+    order = np.argsort(-score, kind="stable")
+    ends = np.r_[score[order][1:] != score[order][:-1], True]
+    hits, misses = (np.r_[0, np.cumsum(side[order])[ends]] for side in (positive, ~positive))
+    # The nudge takes the top of a vertical step, however the rate was rounded.
+    return np.interp(_FALSE_POSITIVE_RATES * misses[-1] + 1e-9, misses, hits / hits[-1])
+
+
+def _seed_curves(dataset: DatasetInfo, rows: pd.DataFrame) -> Iterator[np.ndarray]:
+    columns = {name: f"score_{name}" for name in dataset.classes}
+    if len(columns) == 2:
+        columns = {dataset.classes[1]: "score"}
+    sides = [
+        ((rows["actual"] == name).to_numpy(), rows[column].to_numpy(float))
+        for name, column in columns.items()
+    ]
+    for at in list(rows.groupby("seed").indices.values())[:_MOST_ROC_SEEDS]:
+        curves = [
+            roc_curve(positive[at], score[at])
+            for positive, score in sides
+            if 0 < positive[at].sum() < len(at) and not np.isnan(score[at]).any()
+        ]
+        if curves:
+            yield np.mean(curves, axis=0)
+
+
+def _roc(study: Study, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> Drawing:
+    curves = {}
+    for method, rows in found.items():
+        seeds = np.array(list(_seed_curves(dataset, rows)) or [_FALSE_POSITIVE_RATES * np.nan])
+        low, _, high = quartiles(seeds)
+        label = f"{method}, AUC {number(study.score(dataset.name, method, 'auc').mean)}"
+        rates = np.c_[np.zeros(3), np.array([low, seeds.mean(axis=0), high])]
+        curves[label] = np.r_[0, _FALSE_POSITIVE_RATES], rates
+    frame = {"x": "1 \N{MINUS SIGN} specificity", "y": "Sensitivity", "aspect": 0.9}
+    sheet, bands = line_sheet(dataset, curves, linear=True, **frame)
+    for panel in sheet.panels:
+        panel.plot([0, 1], [0, 1], **REFERENCE)
+        panel.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    caption = sentences(
+        "The mean over seeds of each seed's pooled test predictions.",
+        "Each class against the rest, averaged." * (len(dataset.classes) > 2),
+        bands,
+        "The diagonal is chance.",
+    )
+    return sheet.finish(study.stem("roc", dataset.name), "ROC curve", caption)
+
+
+def confusion(classes: list[str], rows: pd.DataFrame) -> np.ndarray:
+    """Actual by predicted class: the mean count of a seed."""
+    actual, predicted = (pd.Index(classes).get_indexer(rows[c]) for c in ("actual", "predicted"))
+    counts = np.bincount(actual * len(classes) + predicted, minlength=len(classes) ** 2)
+    return counts.reshape(len(classes), -1) / rows["seed"].nunique()
+
+
+def _confusion(
+    study: Study, dataset: DatasetInfo, found: dict[str, pd.DataFrame], left_out: str
+) -> Drawing:
+    classes = dataset.classes
+    columns = min(len(found), 4 if len(classes) <= 4 else 2)
+    wide = columns > 1 or len(classes) > 6
+    cell = (4.6 if wide else 1.8) / columns / len(classes)
+    labels, angle, below = column_labels(classes, cell)
+    sheet = Sheet(
+        [dataset],
+        list(found),
+        x="Predicted",
+        y="Actual",
+        rows=classes,
+        columns=columns,
+        wide=wide,
+        row_height=min(cell, 0.6),
+        below=below,
+    )
+    for panel, rows in zip(sheet.panels, found.values(), strict=True):
+        counts = confusion(classes, rows)
+        decimals = int(cell > 0.25 and counts.max() < 1000 and (counts % 1).any())
+        texts = [[f"{count:.{decimals}f}" for count in line] for line in counts]
+        with np.errstate(invalid="ignore"):
+            shares = counts / counts.sum(axis=1, keepdims=True)
+        draw_heat(panel, shares, texts, size=7 if cell > 0.35 else 6)
+        panel.set_xticks(range(len(classes)), labels, rotation=angle)
+    caption = "Test rows of one seed, on average. Shading is the share of the actual class."
+    name = study.stem("confusion", dataset.name)
+    return sheet.finish(name, "Confusion matrix", sentences(caption, left_out))
+
+
+def draw_points(panel: Axes, x: np.ndarray, y: np.ndarray, **style: object) -> None:
+    """Of too many, an even sample."""
+    at = np.linspace(0, len(x) - 1, min(len(x), MOST_POINTS)).round().astype(int)
+    style = {"color": BLUE, "marker": "o", "markersize": 2.5, "alpha": 0.5} | style
+    panel.plot(x[at], y[at], linestyle="", markeredgewidth=0, **style)  # type: ignore[arg-type]
+
+
+def _regression(
+    study: Study, dataset: DatasetInfo, found: dict[str, pd.DataFrame], left_out: str
+) -> Iterator[Drawing]:
+    firsts = [rows[rows["seed"] == rows["seed"].iloc[0]] for rows in found.values()]
+    pairs = [rows[["actual", "predicted"]].to_numpy(float).T for rows in firsts]
+    residuals = [actual - predicted for actual, predicted in pairs]
+    normal = [ndtri((np.arange(len(r)) + 0.5) / len(r)) for r in residuals]
+    target, residual = dataset.target, "Observed \N{MINUS SIGN} predicted"
+    note = sentences(
+        "The held-out rows of one seed.",
+        f"A panel shows at most {MOST_POINTS:,}." * (max(map(len, firsts)) > MOST_POINTS),
+        left_out,
+    )
+
+    def scatter(x: str, y: str, points: list, lines: list[tuple[float, float]]) -> Sheet:
+        sheet = Sheet([dataset], list(found), x=x, y=y, aspect=0.9)
+        everything = np.hstack(points).T
+        for panel, own, (height, slope) in zip(sheet.panels, points, lines, strict=True):
+            panel.update_datalim(everything)  # so that all panels share their scales
+            draw_points(panel, *own)
+            ends = np.array([np.min(own[0]), np.max(own[0])])
+            panel.plot(ends, height + slope * ends, **REFERENCE)
+        return sheet
+
+    sheet = scatter(f"Observed {target}", f"Predicted {target}", pairs, [(0, 1)] * len(pairs))
+    name = study.stem("predicted", dataset.name)
+    yield sheet.finish(name, "Predicted against observed", f"{note} The line is equality.")
+    points = [(pair[1], errors) for pair, errors in zip(pairs, residuals, strict=True)]
+    sheet = scatter(f"Predicted {target}", residual, points, [(0, 0)] * len(pairs))
+    yield sheet.finish(study.stem("residuals", dataset.name), "Residuals", note)
+    points = list(zip(normal, map(np.sort, residuals), strict=True))
+    sheet = scatter("Normal quantile", residual, points, [(r.mean(), r.std()) for r in residuals])
+    caption = f"{note} Normal residuals would follow the line."
+    yield sheet.finish(study.stem("qq", dataset.name), "QQ plot of the residuals", caption)

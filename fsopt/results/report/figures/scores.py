@@ -1,0 +1,97 @@
+"""One dataset's scores, subset sizes and times, by method."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.marks import (
+    FILL,
+    draw_bars,
+    draw_boxes,
+    draw_ranges,
+    drawn_methods,
+)
+from fsopt.results.report.figures.sheet import ORANGE, Drawing, Sheet
+from fsopt.results.report.study import Study
+from fsopt.results.report.words import p_equals, sentences
+
+_BARS = {
+    "classification": ["accuracy", "sensitivity", "specificity", "mcc"],
+    "regression": ["rmse", "mae", "r2", "nse"],
+}
+_BOXES = _BARS | {"regression": ["rmse"], "clustering": ["fitness", "silhouette"]}
+
+
+def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    if not (methods := drawn_methods(study, dataset)):
+        return
+    job = "test folds" if study.supervised else "seeds"
+    spread = f"Over {job}: the median, the quartiles and the extremes."
+
+    def boxes(name: str, title: str, table: str, columns: dict[str, str]) -> Iterator[Drawing]:
+        found = [study.rows(table, dataset.name, method) for method in methods]
+        if not any(map(len, found)):
+            return
+        alone = len(columns) == 1
+        titles, x = ([""], *columns) if alone else (list(columns), "")
+        sheet = Sheet([dataset], titles, x=x, rows=methods)
+        for panel, column in zip(sheet.panels, columns.values(), strict=True):
+            samples = [rows[column].to_numpy(float) for rows in found]
+            draw_boxes(panel, samples, [method in study.leaky for method in methods])
+            if column == "n_features" and np.ptp(panel.get_xlim()) < 5:
+                panel.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
+        caption = sentences(spread, study.cautions([], methods))
+        yield sheet.finish(study.stem(name, dataset.name), title, caption)
+
+    if study.supervised and study.scored(dataset.name):
+        yield _bars(study, dataset, methods)
+    metrics = {study.metric_name(m): m for m in _BOXES.get(study.task, ["fitness"])}
+    yield from boxes("box_plot", f"Spread over {job}", "metrics", metrics)
+    yield from _permutations(study, dataset, methods)
+    if study.task != "functions" and study.selecting:
+        size = {f"Features kept, of {len(dataset.features):,}": "n_features"}
+        yield from boxes("subset_size", "Subset size", "metrics", size)
+    yield from boxes("time", "Time", "timings", {"Seconds for one job": "seconds"})
+
+
+def _bars(study: Study, dataset: DatasetInfo, methods: list[str]) -> Drawing:
+    metrics = _BARS[study.task]
+    sheet = Sheet([dataset], [study.metric_name(metric) for metric in metrics], rows=methods)
+    for panel, metric in zip(sheet.panels, metrics, strict=True):
+        scores = [study.score(dataset.name, method, metric) for method in methods]
+        mean, low, high = np.array([[s.mean, s.ci_low, s.ci_high] for s in scores]).T
+        draw_bars(panel, 0, mean, [method in study.leaky for method in methods])
+        draw_ranges(panel, low, high)
+        negative = np.fmin.reduce(np.r_[mean, low, 0]) < 0
+        panel.set_xlim(None if negative else 0, None if metric in ("rmse", "mae") else 1.02)
+    caption = sentences("Means with 95% intervals.", study.cautions([], methods))
+    return sheet.finish(study.stem("metrics", dataset.name), "Held-out performance", caption)
+
+
+def _permutations(study: Study, dataset: DatasetInfo, methods: list[str]) -> Iterator[Drawing]:
+    tests = {
+        method: (test, null.loc[null["metric"] == test.metric, "value"].dropna())
+        for method in methods
+        if len(null := study.rows("permutations", dataset.name, method))
+        for test in study.records("permutation_tests", dataset.name, method)
+        if test.metric == study.headline and np.isfinite(test.p_value)
+    }
+    if not tests:
+        return
+    sheet = Sheet([dataset], list(tests), x=study.metric_name(study.headline), y="Shuffles")
+    for panel, (test, null) in zip(sheet.panels, tests.values(), strict=True):
+        counts, edges = np.histogram(null[np.isfinite(null)], min(max(len(null) // 4, 3), 20))
+        if null.nunique() == 1:
+            counts, edges = np.array([len(null)]), null.iloc[0] * np.array([0.99, 1.01])
+        panel.stairs(counts, edges, fill=True, color=FILL)
+        panel.plot([test.observed] * 2, [0, counts.max() * 1.05], color=ORANGE)
+        panel.set_ylim(0, max(counts.max(), 1) * 1.3)
+        panel.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        panel.text(
+            0.5, 0.98, p_equals(test.p_value), ha="center", va="top", transform=panel.transAxes
+        )
+    caption = (
+        "The whole pipeline on shuffled labels. The line is the first seed on the true labels."
+    )
+    yield sheet.finish(study.stem("permutations", dataset.name), "Permutation test", caption)

@@ -1,0 +1,104 @@
+"""One dataset's searches: how they converged, and what they chose."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.lines import Line2D
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.marks import (
+    REFERENCE,
+    Curve,
+    colour_key,
+    column_labels,
+    draw_bars,
+    draw_heat,
+    drawn_methods,
+    line_sheet,
+)
+from fsopt.results.report.figures.sheet import Drawing, Sheet
+from fsopt.results.report.shapes import frequencies, front, quartiles
+from fsopt.results.report.study import Study
+from fsopt.results.report.words import counted, sentences
+
+_MOST_FEATURES = 25
+_MOST_BAR_PANELS = 4
+
+
+def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    methods = drawn_methods(study, dataset)
+    if len(study.datasets) == 1 and (curves := convergence(study, dataset, methods)):
+        y, caption = convergence_words(study, [dataset])
+        sheet, bands = line_sheet(dataset, curves, x="Evaluations", y=y)
+        yield sheet.finish("convergence", "Convergence", sentences(caption, bands))
+    if fronts := {m: found for m in methods if (found := front(study, dataset.name, m))}:
+        sheet, bands = line_sheet(dataset, fronts, x="Features, at most", y="Inner loss")
+        for panel in sheet.panels:
+            panel.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
+        caption = sentences(
+            "The median over searches of the lowest loss found within each size.",
+            bands,
+            "The search chose by this loss, so it is no estimate of performance.",
+        )
+        yield sheet.finish(study.stem("front", dataset.name), "Size against inner loss", caption)
+    yield from _frequency(study, dataset, methods)
+
+
+def above_minimum(dataset: DatasetInfo, fitness: np.ndarray) -> np.ndarray:
+    """Rounding can put a fitness just under the known minimum."""
+    return fitness if dataset.minimum is None else np.maximum(fitness - dataset.minimum, 0)
+
+
+def convergence(study: Study, dataset: DatasetInfo, methods: list[str]) -> dict[str, Curve]:
+    curves = {}
+    for method in methods:
+        if len(rows := study.rows("curves", dataset.name, method)):
+            grid = np.unique(rows["evaluations"])
+            fitness = rows["fitness"].to_numpy(float).reshape(-1, len(grid))
+            curves[method] = grid, above_minimum(dataset, quartiles(fitness))
+    return curves
+
+
+def fitness_name(study: Study, datasets: list[DatasetInfo]) -> str:
+    known = {dataset.minimum is not None for dataset in datasets}
+    if known == {False}:
+        return study.metric_name("fitness")
+    return "Error above the minimum" + ", or fitness" * (False in known)
+
+
+def convergence_words(study: Study, datasets: list[DatasetInfo]) -> tuple[str, str]:
+    """The label of the y axis, and the start of the caption."""
+    over = "searches, on their training rows" if study.supervised else "seeds"
+    return fitness_name(study, datasets), f"The best so far: the median over {over}."
+
+
+def _frequency(study: Study, dataset: DatasetInfo, methods: list[str]) -> Iterator[Drawing]:
+    shares, chance = frequencies(study, dataset.name, methods, _MOST_FEATURES)
+    if shares.empty:
+        return
+    features, methods = list(shares.index), list(shares)
+    if len(methods) <= _MOST_BAR_PANELS:
+        key = [(Line2D([], [], **REFERENCE), "Chance")]
+        sheet = Sheet(
+            [dataset], methods, x="Selected (%)", rows=features, row_height=0.135, legend=key
+        )
+        for panel, method, level in zip(sheet.panels, methods, chance, strict=True):
+            leaky = [method in study.leaky] * len(features)
+            draw_bars(panel, 0, 100 * shares[method].to_numpy(), leaky)
+            panel.axvline(100 * level, **REFERENCE)
+            panel.set_xlim(0, 102)
+    else:
+        wide = len(methods) > 8
+        labels, angle, below = column_labels(methods, (4.5 if wide else 1.4) / len(methods))
+        rows = [*features, "(chance)"]
+        sheet = Sheet([dataset], rows=rows, wide=wide, row_height=0.135, below=below, right=0.6)
+        draw_heat(sheet.panels[0], np.vstack([shares, chance]), [])
+        sheet.panels[0].set_xticks(range(len(labels)), labels, rotation=angle)
+        colour_key(sheet, "", {0: "0%", 0.5: "50%", 1: "100%"})
+    caption = sentences(
+        "The share of subsets that hold each feature, beside that of random subsets of the same "
+        "sizes.",
+        f"The {len(features)} most selected of {counted(len(dataset.features), 'feature')}."
+        * (len(features) < len(dataset.features)),
+    )
+    yield sheet.finish(study.stem("feature_frequency", dataset.name), "Feature frequency", caption)
