@@ -30,7 +30,7 @@ _EXPECTED = {
 
 
 def page(study: Study, tables: dict[str, Table], figures: dict[str, Drawing]) -> str:
-    return _template().render(
+    return template("report.html").render(
         manifest=study.manifest,
         scope=_scope(study),
         notices=list(_notices(study)),
@@ -43,7 +43,7 @@ def page(study: Study, tables: dict[str, Table], figures: dict[str, Drawing]) ->
     )
 
 
-def _template() -> Template:
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("fsopt.results.report"),
         autoescape=True,
@@ -53,7 +53,7 @@ def _template() -> Template:
     )
     environment.filters["base64"] = lambda content: b64encode(content).decode()
     environment.tests["bold"] = lambda cell: isinstance(cell, Bold)
-    return environment.get_template("report.html")
+    return environment.get_template(name)
 
 
 def _scope(study: Study) -> str:

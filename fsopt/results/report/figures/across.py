@@ -172,7 +172,7 @@ def _shifted(study: Study, methods: list[str]) -> Iterator[Drawing]:
     )
     floor = round(np.log10(SOLVED))
     top = np.fmax.reduce(powers, axis=None, initial=0)
-    ticks = range(floor, int(top) + 1, 4 * int(np.ceil((top - floor) / 15)))
+    ticks = range(floor, int(top) + 1, 4 * int(np.ceil((top - floor) / 12)))
     for panel, own in zip(sheet.panels, powers, strict=True):
         draw_ranges(panel, *own.T, color=GREY, marker="")
         for values, style in zip(own.T, styles.values(), strict=True):

@@ -1,5 +1,6 @@
 """What several figures draw: lines with their spread, boxes, bars and heat maps."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -23,7 +24,7 @@ Curve = tuple[np.ndarray, np.ndarray]
 COLOURS = [BLUE, "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000", "#56B4E9"]
 COLOURS += ["#332288", "#999933", "#882255"]
 MARKERS = "os^DvPX*<>"
-FILL = "#8FC1E3"
+FILL = "#A6CEEA"
 REFERENCE: dict[str, Any] = {"color": "#55606E", "linewidth": 0.7, "linestyle": (0, (3, 2))}
 _DASHES = ["-", (0, (4, 1.5)), (0, (1.5, 1))]
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -67,14 +68,17 @@ class Scale:
 
     def label(self, axis: Axis, most: int = 5) -> None:
         if self.is_log:
-            powers = MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]).tick_values(*self._ends)
-            ticks = {
-                power: power_of_ten(int(power))
-                for power in np.asarray(powers).tolist()
-                if self._ends[0] <= power <= self._ends[1]
-            }
+            low, high = self._ends
+            step = next(n for n in (1, 2, 3, 5, 10, 20, 25, 50, 100, 300) if high - low < n * most)
+            powers = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
+            ticks = {float(power): power_of_ten(power) for power in powers}
             ticks |= {} if self._zero is None else {self._zero: "0"}
             axis.set_ticks(list(ticks), list(ticks.values()))
+
+
+def whole_ticks(axis: Axis) -> None:
+    if isinstance(locator := axis.get_major_locator(), MaxNLocator):
+        locator.set_params(integer=True, min_n_ticks=1)
 
 
 def line_style(at: int) -> dict[str, Any]:
@@ -93,14 +97,16 @@ def draw_lines(
     panel: Axes, curves: dict[int, Curve], behind: Sequence[Curve] = (), linear: bool = False
 ) -> None:
     """`curves` are by style. Those `behind` are grey."""
-    scale = Scale([] if linear else (y for _, y in [*curves.values(), *behind]))
+    banded = len(curves) <= _MOST_WITH_BANDS
+    shown = [y if banded else y[1] for _, y in curves.values()] + [y[1] for _, y in behind]
+    scale = Scale([] if linear else shown)
     if behind:
         joined = [np.c_[x, scale(y[1])] for x, y in behind]
         gap = np.full((1, 2), np.nan)
         panel.plot(*np.vstack([p for line in joined for p in (line, gap)]).T, c="#D0D5DB", lw=0.6)
     for at, (x, y) in curves.items():
         low, centre, high = scale(y)
-        if len(curves) <= _MOST_WITH_BANDS:
+        if banded:
             panel.fill_between(x, low, high, color=COLOURS[at], alpha=0.16, linewidth=0)
         # Markers spaced along a line need one with some length.
         known = np.isfinite(centre)
@@ -132,7 +138,9 @@ def band_words(lines: int) -> str:
 def draw_bars(panel: Axes, starts: Any, ends: np.ndarray, leaky: Sequence[bool] = ()) -> None:
     """One bar for each row of the sheet. A leaky method's is grey."""
     rows, starts = np.arange(len(ends)), np.broadcast_to(starts, len(ends))
-    corners = np.array([[starts, starts, ends, ends], [rows + d for d in (-0.3, 0.3, 0.3, -0.3)]]).T
+    corners = np.array(
+        [[starts, starts, ends, ends], [rows + d for d in (-0.35, 0.35, 0.35, -0.35)]]
+    ).T
     known = np.isfinite(starts) & np.isfinite(ends)
     grey = np.array(leaky or [False] * len(ends))[known]
     fills, edges = np.where(grey, "#E4E8EC", FILL), np.where(grey, GREY, BLUE)
@@ -158,13 +166,13 @@ def draw_boxes(panel: Axes, samples: list[np.ndarray], leaky: Sequence[bool] = (
     draw_ranges(panel, least, most, zorder=0.9)
     draw_bars(panel, low, high, leaky)
     panel.plot(median, range(len(median)), "|", color=INK, markersize=7, markeredgewidth=1.3)
-    scale.label(panel.xaxis, 3)
+    scale.label(panel.xaxis, 4)
 
 
 def column_labels(names: Iterable[str], inches: float) -> tuple[list[str], int, float]:
     """For columns of that width: the labels, their angle, and the room they need below."""
     labels = fitted(names, 1.35, 1)
-    upright = text_width(labels) > inches - 0.05
+    upright = text_width(labels) > inches - 0.03
     return labels, 90 * upright, text_width(labels) + 0.14 if upright else 0.2
 
 

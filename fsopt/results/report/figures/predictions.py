@@ -16,7 +16,7 @@ from fsopt.results.report.figures.marks import (
     foremost,
     line_sheet,
 )
-from fsopt.results.report.figures.sheet import BLUE, Drawing, Sheet
+from fsopt.results.report.figures.sheet import BLUE, Drawing, Sheet, panel_width_beside
 from fsopt.results.report.shapes import quartiles
 from fsopt.results.report.study import Study
 from fsopt.results.report.words import number, sentences
@@ -105,7 +105,7 @@ def _confusion(
     classes = dataset.classes
     columns = min(len(found), 4 if len(classes) <= 4 else 2)
     wide = columns > 1 or len(classes) > 6
-    cell = (4.6 if wide else 1.8) / columns / len(classes)
+    cell = panel_width_beside(classes, columns, wide) / len(classes)
     labels, angle, below = column_labels(classes, cell)
     sheet = Sheet(
         [dataset],
@@ -115,12 +115,12 @@ def _confusion(
         rows=classes,
         columns=columns,
         wide=wide,
-        row_height=min(cell, 0.6),
+        row_height=min(cell, 0.9),
         below=below,
     )
     for panel, rows in zip(sheet.panels, found.values(), strict=True):
         counts = confusion(classes, rows)
-        decimals = int(cell > 0.25 and counts.max() < 1000 and (counts % 1).any())
+        decimals = int(cell > 0.25 and counts.max() < 1000 and rows["seed"].nunique() > 1)
         texts = [[f"{count:.{decimals}f}" for count in line] for line in counts]
         with np.errstate(invalid="ignore"):
             shares = counts / counts.sum(axis=1, keepdims=True)

@@ -11,10 +11,11 @@ from fsopt.results.report.figures.marks import (
     draw_boxes,
     draw_ranges,
     drawn_methods,
+    whole_ticks,
 )
 from fsopt.results.report.figures.sheet import ORANGE, Drawing, Sheet
 from fsopt.results.report.study import Study
-from fsopt.results.report.words import p_equals, sentences
+from fsopt.results.report.words import number, p_equals, sentences
 
 _BARS = {
     "classification": ["accuracy", "sensitivity", "specificity", "mcc"],
@@ -39,8 +40,8 @@ def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
         for panel, column in zip(sheet.panels, columns.values(), strict=True):
             samples = [rows[column].to_numpy(float) for rows in found]
             draw_boxes(panel, samples, [method in study.leaky for method in methods])
-            if column == "n_features" and np.ptp(panel.get_xlim()) < 5:
-                panel.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
+            if column == "n_features":
+                whole_ticks(panel.xaxis)
         caption = sentences(spread, study.cautions([], methods))
         yield sheet.finish(study.stem(name, dataset.name), title, caption)
 
@@ -65,6 +66,14 @@ def _bars(study: Study, dataset: DatasetInfo, methods: list[str]) -> Drawing:
         draw_ranges(panel, low, high)
         negative = np.fmin.reduce(np.r_[mean, low, 0]) < 0
         panel.set_xlim(None if negative else 0, None if metric in ("rmse", "mae") else 1.02)
+        # Each value goes in its bar, or after the interval, where there is room.
+        start, end = panel.get_xlim()
+        for row, (value, least, most) in enumerate(zip(mean, low, high, strict=True)):
+            places = {0: np.fmin(value, least), np.fmax(np.fmax(value, most), 0): end}
+            free = [at for at, limit in places.items() if limit - at > 0.33 * (end - start)]
+            if free:
+                text = number(value).replace("-", "\N{MINUS SIGN}")
+                panel.text(free[0] + 0.03 * (end - start), row, text, va="center_baseline", size=6)
     caption = sentences("Means with 95% intervals.", study.cautions([], methods))
     return sheet.finish(study.stem("metrics", dataset.name), "Held-out performance", caption)
 
@@ -87,7 +96,7 @@ def _permutations(study: Study, dataset: DatasetInfo, methods: list[str]) -> Ite
         panel.stairs(counts, edges, fill=True, color=FILL)
         panel.plot([test.observed] * 2, [0, counts.max() * 1.05], color=ORANGE)
         panel.set_ylim(0, max(counts.max(), 1) * 1.3)
-        panel.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        whole_ticks(panel.yaxis)
         panel.text(
             0.5, 0.98, p_equals(test.p_value), ha="center", va="top", transform=panel.transAxes
         )

@@ -15,6 +15,7 @@ from fsopt.results.report.figures.marks import (
     draw_heat,
     drawn_methods,
     line_sheet,
+    whole_ticks,
 )
 from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.shapes import frequencies, front, quartiles
@@ -34,7 +35,7 @@ def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
     if fronts := {m: found for m in methods if (found := front(study, dataset.name, m))}:
         sheet, bands = line_sheet(dataset, fronts, x="Features, at most", y="Inner loss")
         for panel in sheet.panels:
-            panel.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
+            whole_ticks(panel.xaxis)
         caption = sentences(
             "The median over searches of the lowest loss found within each size.",
             bands,

@@ -30,7 +30,7 @@ LINE = 0.125
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9AA3AD", "#1B2430"
 
 _DPI, _POINTS = 300, 7
-_PAD, _TICKS, _AXIS_LABEL = 0.08, 0.36, 0.16
+_PAD, _TICKS, _AXIS_LABEL, _ROW_GAP = 0.08, 0.4, 0.16, 0.26
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS", "Droid Sans Fallback")
 _STYLE = {
     "font.size": _POINTS,
@@ -116,6 +116,16 @@ def tick_text(value: float, _: Any = None) -> str:
     return plain.replace("-", "\N{MINUS SIGN}")
 
 
+def _row_labels(rows: Sequence[str], wide: bool) -> list[str]:
+    return fitted(rows, 1.7 if wide else 1.35)
+
+
+def panel_width_beside(rows: Sequence[str], columns: int, wide: bool) -> float:
+    """The least that a sheet with these rows gives each panel."""
+    margins = text_width(_row_labels(rows, wide)) + 0.5 + _ROW_GAP * (columns - 1)
+    return ((PAGE if wide else COLUMN) - margins) / columns
+
+
 class Sheet:
     """A grid of panels. With `rows`, every panel lists those names from top to bottom."""
 
@@ -132,7 +142,7 @@ class Sheet:
         aspect: float = 0.72,
         row_height: float = 0.17,
         below: float = 0.2,
-        right: float = 0.1,
+        right: float = 0.16,
         legend: Sequence[tuple[Artist, str]] = (),
     ) -> None:
         """`below` is the room for each panel's x ticks, and `right` the margin."""
@@ -141,9 +151,9 @@ class Sheet:
         self.wide = columns > 1 if wide is None else wide
         self.width = width = PAGE if self.wide else COLUMN
         self._simulated = any(dataset.simulated for dataset in datasets)
-        names = fitted(rows, 1.7 if self.wide else 1.35)
+        names = _row_labels(rows, self.wide)
         left = _PAD + _AXIS_LABEL * bool(y) + (text_width(names) + 0.08 if rows else _TICKS)
-        gap = 0.24 if rows else _TICKS + 0.14
+        gap = _ROW_GAP if rows else _TICKS + 0.14
         panel_width = (width - left - right - gap * (columns - 1)) / columns
         pitch = max(row_height, LINE * line_count(names) + 0.04)
         height = max(len(rows) * pitch, 0.4) if rows else min(panel_width * aspect, 3)
@@ -151,7 +161,8 @@ class Sheet:
         above = LINE * line_count(titles) + 0.06
         keys = fitted([label for _, label in legend], 2.9)
         key_columns = max(int((width - 2 * _PAD) / (text_width(keys) + 0.48)), 1)
-        key_height = -(-len(keys) // key_columns) * (LINE * line_count(keys) + 0.025)
+        key_lines = -(-len(keys) // key_columns)
+        key_height = key_lines * (LINE * line_count(keys) + 0.025)
         bottom = _PAD + _AXIS_LABEL * bool(x) + key_height + 0.06 * bool(keys)
         top = _PAD + LINE
         self.height = top + lines * (above + height + below) + bottom
@@ -176,12 +187,13 @@ class Sheet:
         if legend:
             handles = [handle for handle, _ in legend]
             options = {"frameon": False, "labelspacing": 0.35, "columnspacing": 1.2}
-            self.figure.legend(handles, keys, loc="lower center", ncols=key_columns, **options)
+            even = -(-len(keys) // key_lines)
+            self.figure.legend(handles, keys, loc="lower center", ncols=even, **options)
 
     def add(self, left: float, bottom: float, width: float, height: float) -> Axes:
         across, up = self.width, self.height
         panel = self.figure.add_axes((left / across, bottom / up, width / across, height / up))
-        for axis, inches in (panel.xaxis, width / 0.5), (panel.yaxis, height / 0.25):
+        for axis, inches in (panel.xaxis, width / 0.36), (panel.yaxis, height / 0.25):
             axis.set_major_locator(MaxNLocator(min(max(int(inches), 2), 6), steps=[1, 2, 5, 10]))
             axis.set_major_formatter(FuncFormatter(tick_text))
             # A fixed place spares matplotlib from measuring every tick to find one.

@@ -1,0 +1,142 @@
+"""fsopt serve: a final model as a form on this machine."""
+
+import logging
+import math
+import os
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fsopt.datasets.cells import fold
+from fsopt.datasets.new_rows import parse_cell
+from fsopt.errors import InputError, import_extra
+from fsopt.results.report.page import template
+from fsopt.results.report.words import METRIC_NAMES, numbers
+from fsopt.runners.final_model import Estimate, FinalModel
+
+_HOST = "127.0.0.1"
+_BYTES_TO_SPARE, _BYTES_A_FIELD = 1 << 20, 256
+_ESTIMATES = {
+    "classification": ("accuracy", "sensitivity", "specificity", "mcc", "auc"),
+    "regression": ("rmse", "mae", "r2"),
+    "clustering": ("silhouette", "agreement"),
+}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "form-action 'self'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass
+class Field:
+    key: str
+    feature: str
+    levels: tuple[str, ...]
+    seen: str
+    """The training range."""
+    typed: str = ""
+    error: str = ""
+    outside: bool = False
+    imputed: bool = False
+
+
+def serve_model(model: FinalModel, port: int) -> None:
+    waitress, app = import_extra("waitress", "serve"), create_app(model)
+    try:
+        listener = socket.create_server((_HOST, port))
+    except OSError as error:
+        raise InputError(
+            f"--port: {port} is not available ({os.strerror(error.errno or 0)}). Choose another, "
+            "or 0 for any free one."
+        ) from None
+    limit = app.config["MAX_CONTENT_LENGTH"]
+    # One thread, as a learner need not be safe in several; and no request spills onto the disk.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    server = waitress.create_server(
+        app, sockets=[listener], threads=1, max_request_body_size=limit, inbuf_overflow=2 * limit
+    )
+    print(f"Serving on http://{_HOST}:{listener.getsockname()[1]}/ until Ctrl+C.", flush=True)
+    server.run()
+
+
+def create_app(model: FinalModel) -> Any:
+    flask, card, page = import_extra("flask", "serve"), model.card, template("form.html")
+    app = flask.Flask(__name__, static_folder=None)
+    limit = _BYTES_TO_SPARE + _BYTES_A_FIELD * len(card.features)
+    app.config.update(
+        # Another site could otherwise point its own name at this machine, and read the page.
+        TRUSTED_HOSTS=[_HOST, "localhost"],
+        MAX_CONTENT_LENGTH=limit,
+        MAX_FORM_MEMORY_SIZE=limit,
+        MAX_FORM_PARTS=len(card.features) + 1,
+    )
+    estimates = [
+        _estimate(metric, card.estimate[metric])
+        for metric in _ESTIMATES[card.task]
+        if metric in card.estimate
+    ]
+
+    @app.route("/", methods=["GET", "POST"])
+    def form() -> tuple[str, int, dict[str, str]]:
+        posted = flask.request.method == "POST"
+        fields = _fields(model, flask.request.form)
+        result = _answer(model, fields) if posted else None
+        refused = posted and result is None
+        facts = {"card": card, "estimates": estimates, "drifted": model.drifted_rows}
+        text = page.render(facts, fields=fields, result=result, refused=refused)
+        return text, 422 if refused else 200, _HEADERS
+
+    return app
+
+
+def _estimate(metric: str, estimate: Estimate) -> tuple[str, str, str, str]:
+    values = np.array([estimate.mean, estimate.low, estimate.high], float)
+    mean, low, high = numbers(*values)
+    name = METRIC_NAMES.get(metric, metric.capitalize())
+    return name, mean, "" if np.isnan(values[1]) else low, high
+
+
+def _fields(model: FinalModel, typed: Mapping[str, str]) -> list[Field]:
+    card, fields = model.card, []
+    for at, (feature, low, high) in enumerate(
+        zip(card.features, model.low, model.high, strict=True)
+    ):
+        unit = card.layout.get("units", {}).get(feature, "")
+        seen = "" if math.isnan(low) else f"{low:.7g} to {high:.7g} {unit}".strip()
+        levels = card.levels.get(at, ())
+        fields.append(Field(f"f{at}", feature, levels, seen, typed.get(f"f{at}", "")))
+    return fields
+
+
+def _answer(model: FinalModel, fields: list[Field]) -> dict[str, Any] | None:
+    """Marks the fields. None if one is wrong, or if all are blank."""
+    card, row = model.card, np.full(len(fields), np.nan)
+    # The spec's codes, such as 999 for a missing value, mean here what they mean in a file.
+    codes = dict.fromkeys(card.layout.get("missing", ()), math.nan) | card.layout.get("replace", {})
+    codes = {fold(text): value for text, value in codes.items()}
+    for at, field in enumerate(fields):
+        try:
+            coded = not field.levels and fold(field.typed) in codes
+            row[at] = codes[fold(field.typed)] if coded else parse_cell(field.typed, field.levels)
+        except InputError as error:
+            field.error = str(error)
+    if any(field.error for field in fields) or np.isnan(row).all():
+        return None
+    prediction = model.predict(row[None])
+    for field, value, outside in zip(fields, row, prediction.outside[0], strict=True):
+        field.outside, field.imputed = bool(outside), math.isnan(value)
+    value = prediction.values[0]
+    scores = [] if prediction.scores is None else prediction.scores[0].tolist()
+    by_class = list(zip(card.classes, scores, strict=False))
+    return {
+        "value": value if card.classes else numbers(value)[0],
+        # As in fsopt predict, two classes have one score: the positive class's.
+        "scores": by_class[1:] if len(scores) == 2 else sorted(by_class, key=lambda s: -s[1]),
+        "advice": card.advice.get(value, ""),
+    }
