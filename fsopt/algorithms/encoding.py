@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-Scale = Literal["zscore", "minmax", "none"]
+Scale = Literal["zscore", "minmax", "normal", "none"]
 
 
 def fill_values(X: np.ndarray, categorical: np.ndarray) -> np.ndarray:
@@ -28,11 +28,20 @@ def imputed(X: np.ndarray, categorical: np.ndarray, source: np.ndarray | None = 
     return np.where(missing, fill, X)
 
 
+def _normal_scores(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each distinct value, and the normal quantile of its mid-rank."""
+    from scipy.special import ndtri
+
+    values, counts = np.unique(column, return_counts=True)
+    return values, ndtri((counts.cumsum() - counts / 2) / len(column))
+
+
 class Encoder:
     """Turns features into a learner's columns. `owner` gives each column's feature, ascending.
 
     A category gets one column for each level seen in training (one in all for two levels), so
-    that a level found only in test rows changes nothing. `minmax` scales to [-1, 1].
+    that a level found only in test rows changes nothing. `minmax` scales to [-1, 1]. `normal` first
+    maps each number's rank among the training rows onto a normal curve, then takes z-scores.
     """
 
     def __init__(self, X: np.ndarray, categorical: np.ndarray, scale: Scale = "zscore") -> None:
@@ -46,9 +55,11 @@ class Encoder:
         self._indicators = np.flatnonzero(categorical[self.owner])
         self._levels = np.concatenate([np.empty(0), *levels])
 
+        numbers = np.flatnonzero(~categorical) if scale == "normal" else ()
+        self._ranked = {feature: _normal_scores(filled[:, feature]) for feature in numbers}
         columns = self._expand(filled)
         low, high = columns.min(axis=0), columns.max(axis=0)
-        if scale == "zscore":
+        if scale in ("zscore", "normal"):
             self._centre, spread = columns.mean(axis=0), columns.std(axis=0)
             # Z-scores would give a rare level a huge weight. Instead each category as a whole
             # gets unit variance, like any other feature.
@@ -70,6 +81,10 @@ class Encoder:
         return (self._expand(filled) - self._centre) * self._factor
 
     def _expand(self, filled: np.ndarray) -> np.ndarray:
+        if self._ranked:
+            filled = filled.copy()
+            for feature, (values, scores) in self._ranked.items():
+                filled[:, feature] = np.interp(filled[:, feature], values, scores)
         if not len(self._indicators):
             return filled
         columns = filled[:, self.owner]

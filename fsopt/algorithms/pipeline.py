@@ -37,6 +37,19 @@ class Method:
         slots = "screen", "optimizer", "search_with", "learner"
         return {slot: getattr(self, slot) for slot in slots if getattr(self, slot)}
 
+    def with_selectors_defaults(self, task: str) -> "Method":
+        """A selector may come as a recipe, with settings for whatever the spec leaves open."""
+        selector, learner, search = self.optimizer.value, self.learner, self.search
+        if not isinstance(selector, Selector) or learner is None:
+            return self
+        own = learner.value.model_dump(exclude_unset=True)
+        if learner.name == "kelm" and not own.keys() & {"width", "tune"}:
+            settings = selector.kelm_defaults.get(task, {}) | own
+            learner = replace(learner, value=learner.value.model_validate(settings))
+        if task == "classification" and "class_weight" not in search.model_fields_set:
+            search = search.model_copy(update={"class_weight": selector.class_weight_default})
+        return replace(self, learner=learner, search=search)
+
     def check(self, task: str) -> None:
         """Raise InputError if its parts do not fit each other, the task or this machine."""
         for choice in self.choices.values():
@@ -158,9 +171,10 @@ class Trainer:
         return stable_seed(*purpose, *self.identity)
 
     def class_weights(self, method: Method) -> np.ndarray | None:
-        if method.search.class_weight == "balanced":
+        if isinstance(rule := method.search.class_weight, str):
             sizes = np.bincount(self.training.y, minlength=self.training.n_classes)
-            return sizes.sum() / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
+            weights = np.maximum(sizes, 1) ** (-1.0 if rule == "balanced" else -0.5)
+            return weights * sizes.sum() / (weights @ sizes)
         return None if method.class_weights is None else np.array(method.class_weights)
 
     def _screen(self, screen: Choice[Screen]) -> np.ndarray:

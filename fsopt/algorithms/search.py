@@ -16,8 +16,8 @@ class Search(Settings):
     alpha: float = Field(0.99, gt=0, le=1)
     """Fitness is alpha * loss + (1 - alpha) * the share of features kept."""
     fitness: Loss = "error"
-    class_weight: Literal["balanced"] | dict[str, PositiveFloat] | None = None
-    """Weighs the classes in the learner and in the loss."""
+    class_weight: Literal["balanced", "halfway"] | dict[str, PositiveFloat] | None = None
+    """Weighs the classes in the learner and in the loss: by 1 / size, its root, or by name."""
     max_features: int | None = Field(None, ge=1)
     keep: Many[str] = ()
     """Features that every subset holds."""

@@ -52,10 +52,9 @@ class SubsetFitness:
         return np.array([known[key] for key in keys])
 
     def details(self, bits: np.ndarray) -> dict[str, Any]:
-        """The tuned values in `bits`, and each size that scored better than every smaller one."""
-        best = self._best_by_size
-        sizes = 1 + np.flatnonzero(best[1:] < np.minimum.accumulate(np.r_[np.inf, best[1:-1]]))
-        details: dict[str, Any] = {"front": [[int(size), float(best[size])] for size in sizes]}
+        """The tuned values in `bits`, and the front of all that was scored."""
+        sizes = np.arange(self.n_features + 1)
+        details: dict[str, Any] = {"front": front_of(sizes, self._best_by_size)}
         if self._grid:
             details["tuned"] = self._grid[self._places(bits[None])[0]]
         return details
@@ -85,7 +84,6 @@ class SubsetFitness:
 
 
 def _in_folds(task: SelectionTask, encoder: Encoder) -> tuple[Examples, np.ndarray]:
-    """The rows sorted by fold, and the folds' boundaries."""
     training = task.training
     examples = Examples(
         encoder.columns, training.y, training.n_classes, task.class_weights, training.groups
@@ -96,7 +94,21 @@ def _in_folds(task: SelectionTask, encoder: Encoder) -> tuple[Examples, np.ndarr
         return replace(examples, Z=Z, y=y, groups=None), np.array([len(training.y), len(y)])
     rng = np.random.default_rng(task.fold_seed)
     fold = deal_folds(training.y, training.n_classes, training.groups, task.search.inner_folds, rng)
-    return examples.rows(np.argsort(fold, kind="stable")), np.r_[0, np.bincount(fold).cumsum()]
+    return sorted_by_fold(examples, fold)
+
+
+def sorted_by_fold(examples: Examples, fold: np.ndarray) -> tuple[Examples, np.ndarray]:
+    """The rows in the order that a scorer wants, and the folds' boundaries."""
+    order = np.argsort(fold, kind="stable")
+    return examples.rows(order), np.searchsorted(fold[order], np.arange(fold.max() + 2))
+
+
+def front_of(sizes: np.ndarray, losses: np.ndarray) -> list[list[float]]:
+    """Of ascending sizes, each that scored better than every smaller one, with its loss."""
+    better = losses < np.minimum.accumulate(np.append(np.inf, losses[:-1]))
+    return [
+        list(pair) for pair in zip(sizes[better].tolist(), losses[better].tolist(), strict=True)
+    ]
 
 
 def every_string(length: int, first: int = 0, stop: int | None = None) -> np.ndarray:

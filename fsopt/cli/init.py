@@ -15,7 +15,7 @@ from fsopt.results.folder import file_name
 
 _PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off)$)[A-Za-z_][\w./-]*")
 _DEFAULT_FOLDS = 10
-_LARGE_TABLE = 2000
+_LARGE_TABLE = 3000
 """Past this many rows one run is steady enough, and a kernel's cubic cost begins to tell."""
 
 
@@ -52,19 +52,12 @@ def _spec_text(suggestion: Suggestion, path: str) -> str:
         lines.append((f"  {key}", value, comments.get(key, "")))
     if "drop" not in suggestion.dataset:
         lines.append(("  drop", [], "columns that would not be known at prediction time"))
-    if len(table.X) > _LARGE_TABLE:
-        lines += [
-            ("optimizer", ["lasso", "none"], "a sparse panel, beside all features"),
-            (learner, "random_forest", "kernel learners are slow on this many rows"),
-        ]
-    else:
-        lines += [
-            ("optimizer", ["recommended", "none"], "a small panel, beside all features"),
-            (learner, "kelm", f"others: fsopt list {learner}s"),
-        ]
+    large = len(table.X) > _LARGE_TABLE
     lines += [
+        ("optimizer", ["recommended", "none"], "a small panel, beside all features"),
+        (learner, "random_forest" if large else "kelm", f"others: fsopt list {learner}s"),
         ("folds", min(_DEFAULT_FOLDS, subjects), "selection is repeated inside each one"),
-        ("seeds", 5 if len(table.X) <= _LARGE_TABLE else 1, "runs, each with its own folds"),
+        ("seeds", 1 if large else 5, "runs, each with its own folds"),
     ]
     return "".join(_line(*line) for line in lines)
 

@@ -189,7 +189,7 @@ class Spec(Settings):
             screen=entry.screen if "screen" in entry.model_fields_set else self.screen,
             search=self.search_of(entry),
             leaky=entry.select_on == "test_fold",
-        )
+        ).with_selectors_defaults(self.task)
         try:
             method.check(self.task)
         except InputError as error:

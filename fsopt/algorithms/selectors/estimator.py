@@ -133,8 +133,8 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
                 "classifier" if task == "classification" else "regressor", learner, here
             ),
             screen=None if self.screen is None else choose("screen", self.screen),
-            search=Search(**controls),
-        )
+            search=Search(**{key: value for key, value in controls.items() if value is not None}),
+        ).with_selectors_defaults(task)
         method.check(task)
         return method
 

@@ -5,9 +5,8 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from fsopt.algorithms.encoding import imputed
 from fsopt.algorithms.problem import Outcome, curve_grid
-from fsopt.algorithms.screens.anova import f_scores
+from fsopt.algorithms.screens.anova import association
 from fsopt.algorithms.screens.base import highest
 from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector
 from fsopt.algorithms.selectors.wrappers import selection_from
@@ -27,10 +26,8 @@ class Forward(Selector):
 
     def select(self, task: SelectionTask) -> Selection:
         walk = _Walk(task)
-        training, features = task.training, len(task.required)
-        merit = f_scores(imputed(training.X, training.categorical), training.y, training.n_classes)
-        # Codes are not quantities, so a category is always tried.
-        pool = highest(np.where(training.categorical, np.inf, merit), self.candidates)
+        features = len(task.required)
+        pool = highest(association(task.training), self.candidates)
         pool = pool[~task.required[pool]]
         tuning = np.arange(features, len(walk.bits))
         best_at_size: dict[int, float] = {}
