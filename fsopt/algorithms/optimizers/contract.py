@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 
 from fsopt.algorithms.optimizers.base import Optimizer
-from fsopt.algorithms.problem import BinaryProblem, Outcome, Problem
+from fsopt.algorithms.problem import BinaryProblem, Objective, Outcome, Problem
 
-_LANDSCAPES = {
+_LANDSCAPES: dict[str, Objective] = {
     "a smooth objective": lambda values: values,
     "a flat objective": np.zeros_like,
     "negative values": lambda values: values - 1000,

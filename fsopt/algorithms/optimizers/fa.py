@@ -11,7 +11,7 @@ from fsopt.algorithms.optimizers.operators import fittest
 from fsopt.algorithms.problem import Problem
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath={"reassoc", "contract"})  # lets the distance sum vectorise
 def fly(
     ranked: np.ndarray, f: np.ndarray, gamma: float, noise: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
@@ -25,7 +25,8 @@ def fly(
             squared = 0.0
             for k in range(d):
                 squared += (x[i, k] - x[j, k]) ** 2
-            pull = 0.2 + 0.8 * np.exp(-min(gamma * squared, 50.0))  # underflow is slow
+            fade = gamma * squared
+            pull = 0.2 + 0.8 * np.exp(-fade) if fade < 40 else 0.2  # the same, to the last bit
             for k in range(d):
                 x[i, k] += pull * (ranked[j, k] - x[i, k]) + noise[k] * (rng.random() - 0.5)
     return x

@@ -16,7 +16,7 @@ from fsopt.algorithms.optimizers.transfers import Transfer
 from fsopt.algorithms.problem import Problem
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath={"reassoc", "contract"})  # lets the distance sum vectorise
 def attraction(
     x: np.ndarray, mass: np.ndarray, heaviest: np.ndarray, binary: bool, rng: np.random.Generator
 ) -> np.ndarray:

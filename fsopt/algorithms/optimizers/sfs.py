@@ -47,7 +47,7 @@ class SFS(Optimizer):
             changes = rng.random(x.shape) > _chance_to_stay(f)[:, None]
             a, b = x[rng.permutation(population)], x[rng.permutation(population)]
             moved = np.where(changes, a - rng.random(x.shape) * (b - x), x)
-            rows = changes.any(axis=1).nonzero()[0]
+            rows = np.flatnonzero(changes.any(axis=1))
             challenge(problem, x, f, rows, moved[rows])
 
             rows = (rng.random(population) > _chance_to_stay(f)).nonzero()[0]

@@ -1,0 +1,193 @@
+"""P5's IDOA-K-means for any optimizer: features and cluster centres are searched together.
+
+P5 minimises the squared error alone, which always prefers a single feature. Here a dropped
+feature is charged 1 - tau of its variance, so one is worth keeping when the clusters explain more
+than tau of it. Each centre coordinate also belongs to one column, whatever else is kept.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from fsopt.algorithms.optimizers.base import Optimizer
+from fsopt.algorithms.problem import Problem, curve_grid
+from fsopt.errors import InputError
+from fsopt.settings import Settings
+
+_MOST_ITERATIONS = 300
+
+
+class ClusterSearch(Settings):
+    """Clustering with feature selection."""
+
+    tau: float = Field(0.2, ge=0, lt=1)
+    """The share of a feature's variance that the clusters must explain for it to be kept."""
+    restarts: int = Field(10, ge=1, le=10_000)
+    n_features: int | None = Field(None, ge=1)
+    """Keep exactly this many features, whatever tau says."""
+
+
+@dataclass(frozen=True)
+class Clustering:
+    labels: np.ndarray
+    mask: np.ndarray
+    """One flag per feature; the kept columns are `mask[owner]`."""
+    centres: np.ndarray
+    """K x kept columns."""
+    objective: float
+    """From 0 to 1, after the closing k-means, so it can lie below the end of the curve."""
+    evaluations: int
+    curve_at: np.ndarray
+    curve: np.ndarray
+    """The searches' best so far, over all restarts. Empty for plain k-means."""
+
+
+def nearest_centre(Z: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Each row's cluster. Z holds the kept columns only."""
+    # Row by row and without BLAS, so that a row's cluster cannot depend on the rows beside it.
+    Z = np.ascontiguousarray(Z)
+    return np.argmin([((Z - centre) ** 2).sum(axis=1) for centre in centres], axis=0)
+
+
+def k_means(Z: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Lloyd's algorithm. scikit-learn's sums in an order that depends on its threads."""
+    centres, labels = centres.copy(), nearest_centre(Z, centres)
+    for _ in range(_MOST_ITERATIONS):
+        sizes = np.bincount(labels, minlength=len(centres))
+        for k in np.flatnonzero(sizes):
+            centres[k] = Z[labels == k].mean(axis=0)
+        if not sizes.all():
+            errors = ((Z - centres[labels]) ** 2).sum(axis=1)
+            if errors.max() > 1e-12:  # else there are too few distinct rows to fill it
+                centres[sizes.argmin()] = Z[errors.argmax()]
+        before, labels = labels, nearest_centre(Z, centres)
+        if np.array_equal(before, labels):
+            break
+    return labels, centres
+
+
+class _Space:
+    """A position is a key for each feature, then K centres over all columns."""
+
+    def __init__(self, Z: np.ndarray, owner: np.ndarray, k: int, settings: ClusterSearch) -> None:
+        self._Z, self._owner, self._k, self._settings = Z, owner, k, settings
+        self._features = int(owner[-1]) + 1
+        self._squares = (Z * Z).sum(axis=0)
+        self._clusters = np.arange(k)[:, None]
+        self.lower = np.append(np.full(self._features, -1.0), np.tile(Z.min(axis=0), k))
+        self.upper = np.append(np.full(self._features, 1.0), np.tile(Z.max(axis=0), k))
+
+    def decode(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """P x features masks and P x K x columns centres."""
+        keys = points[:, : self._features]
+        if self._settings.n_features:
+            masks = (-keys).argsort(kind="stable").argsort() < self._settings.n_features
+        else:
+            masks = keys > 0
+            masks[np.arange(len(keys)), keys.argmax(axis=1)] = True
+        return masks, points[:, self._features :].reshape(len(points), self._k, -1)
+
+    def fitness(self, points: np.ndarray) -> np.ndarray:
+        masks, centres = self.decode(points)
+        kept = (centres * masks[:, None, self._owner]).reshape(-1, len(self._owner))
+        closeness = kept @ self._Z.T - (kept * kept).sum(axis=1, keepdims=True) / 2
+        return self.objective(masks, closeness.reshape(len(points), self._k, -1).argmax(axis=1))
+
+    def objective(self, masks: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """With the centres moved to their clusters' means (Eq. 5). An empty cluster adds 1."""
+        n = len(self._Z)
+        members = (labels[:, None] == self._clusters).astype(float)
+        sizes = members.sum(axis=2)
+        sums = (members.reshape(-1, n) @ self._Z).reshape(len(labels), self._k, -1)
+        within = self._squares - (sums * sums / np.maximum(sizes, 1)[..., None]).sum(axis=1)
+        error = (np.maximum(within, 0) * masks[:, self._owner]).sum(axis=1) / n
+        charge = (1 - self._settings.tau) * (self._features - masks.sum(axis=1))
+        return (error + charge) / self._features + (sizes == 0).sum(axis=1)
+
+
+def cluster(
+    Z: np.ndarray,
+    owner: np.ndarray,
+    n_clusters: int,
+    optimizer: Optimizer | None,
+    population: int,
+    evaluations: int,
+    settings: ClusterSearch,
+    rng: np.random.Generator,
+) -> Clustering:
+    """The best of several searches, each finished by k-means; with no optimizer, k-means alone.
+
+    Z is z-scored, `owner` gives each column's feature, and the restarts share `evaluations`.
+    """
+    varies = np.bincount(owner, np.ptp(Z, axis=0)) > 0
+    _check(Z, int(varies.sum()), n_clusters, settings.n_features if optimizer else None)
+    Z, owner = Z[:, varies[owner]], (varies.cumsum() - 1)[owner[varies[owner]]]
+    space = _Space(Z, owner, n_clusters, settings)
+
+    if optimizer is None:
+        from sklearn.cluster import kmeans_plusplus
+
+        seeds = rng.integers(2**32, size=settings.restarts).tolist()
+        masks = np.ones((len(seeds), varies.sum()), dtype=bool)
+        starts = np.array([kmeans_plusplus(Z, n_clusters, random_state=s)[0] for s in seeds])
+        evaluations, curve_at, curve = 0, np.empty(0, dtype=int), np.empty(0)
+    else:
+        found, history = _search(space, optimizer, population, evaluations, settings.restarts, rng)
+        masks, starts = space.decode(found)
+        curve_at = curve_grid(evaluations)
+        curve = np.minimum.accumulate(history)[curve_at - 1]
+
+    finished = [
+        k_means(Z[:, kept], start[:, kept])
+        for kept, start in zip(masks[:, owner], starts, strict=True)
+    ]
+    objectives = space.objective(masks, np.array([labels for labels, _ in finished]))
+    best = objectives.argmin()
+    labels, centres = finished[best]
+    if len(np.unique(labels)) < n_clusters:
+        raise InputError(
+            f"No subset that was tried tells {n_clusters} groups of rows apart. "
+            "Ask for fewer clusters, keep more features or allow more evaluations."
+        )
+    mask = varies.copy()
+    mask[varies] = masks[best]
+    return Clustering(labels, mask, centres, float(objectives[best]), evaluations, curve_at, curve)
+
+
+def _check(Z: np.ndarray, varying: int, n_clusters: int, n_features: int | None) -> None:
+    if not varying:
+        raise InputError("Every feature is constant, so there is nothing to cluster on.")
+    if (distinct := len({row.tobytes() for row in Z})) < n_clusters:
+        raise InputError(
+            f"{n_clusters} clusters need as many distinct rows, but the table has {distinct}. "
+            "Ask for fewer clusters."
+        )
+    if n_features and n_features > varying:
+        raise InputError(
+            f"n_features is {n_features}, but only {varying} features vary. Ask for fewer."
+        )
+
+
+def _search(
+    space: _Space,
+    optimizer: Optimizer,
+    population: int,
+    evaluations: int,
+    restarts: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each restart's best position, and every fitness in the order it was computed."""
+    history = []
+
+    def recorded(points: np.ndarray) -> np.ndarray:
+        history.append(space.fitness(points))
+        return history[-1]
+
+    budgets = np.diff(np.arange(restarts + 1) * evaluations // restarts)
+    found = [
+        optimizer.minimise(Problem(recorded, space.lower, space.upper, budget), population, rng)
+        for budget in budgets.tolist()
+        if budget
+    ]
+    return np.array([outcome.best for outcome in found]), np.concatenate(history)

@@ -1,0 +1,59 @@
+"""Published means of 30 runs, at N = 30, D = 30 and 15,000 evaluations, against 10 runs here."""
+
+import numpy as np
+import pytest
+
+from fsopt.algorithms.functions import load_function
+from fsopt.algorithms.optimizers import OPTIMIZERS
+
+P1_TABLE_4 = {
+    "woa": {8: -1.10e4, 12: 4.65e-2},
+    "de": {1: 4.58e-4, 8: -9.76e3, 9: 87.8, 12: 4.92e-5},
+    "ba": {1: 2.18, 8: -7.42e3, 9: 285, 12: 12.9},
+    "fa": {1: 1.52e4, 8: -3.55e3, 9: 260, 12: 7.67e6},
+    "mfo": {1: 1.69e3, 8: -8.73e3, 9: 170, 12: 8.24},
+    "decls": {1: 1.41e-3, 8: -1.26e4, 9: 3.13e-4, 12: 8.86e-6},
+    "cgpso": {1: 1.03e-3, 9: 2.05e-4, 12: 4.61e-6},  # P1's f8 lies below the optimum
+    "alcpso": {1: 1.09e-5, 8: -1.03e4, 9: 67.9, 12: 0.533},
+}
+GWO_PAPER = {
+    "gwo": {1: 6.59e-28, 5: 26.81, 10: 1.06e-13, 11: 4.485e-3},
+    "pso": {1: 1.36e-4, 5: 96.72, 9: 46.70, 10: 0.276, 11: 9.215e-3},
+    "gsa": {1: 2.53e-16, 5: 67.54, 9: 25.97, 11: 27.70},
+}
+
+
+def results(name, function, runs=10, **parameters):
+    problem = load_function(function, 30).problem(15_000, None)
+    optimizer, rngs = OPTIMIZERS[name](**parameters), map(np.random.default_rng, range(runs))
+    return np.array([optimizer.minimise(problem, 30, rng).fitness for rng in rngs])
+
+
+@pytest.mark.parametrize(
+    ("name", "number", "published"),
+    [(name, *cell) for name, row in (P1_TABLE_4 | GWO_PAPER).items() for cell in row.items()],
+)
+def test_the_mean_is_near_the_published_one(name, number, published):
+    parameters = {"slow_decay": True} if name == "fa" else {}
+    ratio = results(name, f"classic_f{number}", **parameters).mean() / published
+    # Any search at all comes within a factor of 10 on f8.
+    assert 0.85 < ratio < 1.15 if number == 8 else 0.1 < ratio < 10
+
+
+def test_woa_converges_as_published():
+    assert results("woa", "classic_f1").mean() < 1e-60
+    assert np.median(results("woa", "classic_f9")) == 0
+
+
+def test_gsa_is_no_worse_than_published_on_ackley():
+    # One run in 30 that stays in a local minimum makes a mean of this size; the rest reach 1e-8.
+    assert results("gsa", "classic_f10").mean() < 10 * 0.0621
+
+
+def test_fa_does_far_better_without_the_slip():
+    assert results("fa", "classic_f1", runs=3).mean() < 1
+
+
+def test_a_shift_exposes_a_bias_towards_the_origin():
+    assert results("de", "shifted_f1", runs=3).mean() < 1e-2
+    assert results("woa", "shifted_f1", runs=3).mean() > 1e2

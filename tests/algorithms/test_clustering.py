@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+from fsopt.algorithms.clustering import ClusterSearch, cluster, k_means, nearest_centre
+from fsopt.algorithms.encoding import Encoder
+from fsopt.algorithms.optimizers import OPTIMIZERS
+from fsopt.errors import InputError
+
+INFORMATIVE = list(range(1, 18, 3))
+
+
+def planted(seed, flags=0):
+    """Two groups, two standard deviations apart in 6 features of 20."""
+    rng = np.random.default_rng(seed)
+    group, X = rng.random(200) < 0.5, rng.normal(size=(200, 20))
+    X[:, INFORMATIVE] += 2 * group[:, None]
+    X[:, : 3 * flags : 3] = rng.random((200, flags)) < 0.4
+    return X, group
+
+
+def run(X, name="idoa", k=2, evaluations=10_000, seed=0, categories=(), **settings):
+    encoder = Encoder(X, np.isin(np.arange(X.shape[1]), categories))
+    Z, owner, rng = encoder.columns, encoder.owner, np.random.default_rng(seed)
+    optimizer = name and OPTIMIZERS[name]()
+    found = cluster(Z, owner, k, optimizer, 20, evaluations, ClusterSearch(**settings), rng)
+    return found, Z[:, found.mask[owner]]
+
+
+@pytest.mark.parametrize("flags", [0, 5])
+def test_planted_features_and_groups_are_recovered(flags):
+    recovered = 0
+    for seed in range(10):
+        X, group = planted(seed, flags)
+        found, _ = run(X, seed=seed)
+        exact = np.flatnonzero(found.mask).tolist() == INFORMATIVE
+        recovered += exact and adjusted_rand_score(group, found.labels) > 0.9
+    assert recovered >= 9
+
+
+@given(
+    name=st.sampled_from([None, *OPTIMIZERS]),
+    k=st.integers(2, 4),
+    evaluations=st.integers(1, 400),
+    tau=st.floats(0, 0.9),
+)
+def test_the_result_is_consistent(name, k, evaluations, tau):
+    X = np.random.default_rng(evaluations).normal(size=(40, 5))
+    X[:, 0], X[:, 2] = 7, np.arange(40) % 5
+    found, kept = run(X, name, k, evaluations, categories=[2], tau=tau)
+    assert not found.mask[0]
+    assert found.centres.shape == (k, found.mask.sum() + 4 * found.mask[2])
+    assert np.array_equal(found.labels, nearest_centre(kept, found.centres))
+    error = ((kept - found.centres[found.labels]) ** 2).sum()
+    assert found.objective == approx((error / 40 + (1 - tau) * (4 - found.mask.sum())) / 4)
+    if name:
+        assert found.evaluations == found.curve_at[-1] == evaluations
+        assert (np.diff(found.curve) <= 0).all()
+        assert found.objective <= found.curve[-1] + 1e-12
+
+
+def test_with_no_optimizer_it_is_k_means():
+    found, Z = run(planted(0)[0], None)
+    reference = KMeans(2, n_init=10, random_state=0, tol=0).fit(Z)
+    assert found.mask.all()
+    assert found.objective == approx(reference.inertia_ / Z.size, rel=1e-4)
+    assert (found.evaluations, len(found.curve)) == (0, 0)
+
+
+def test_lloyd_steps_equal_scikit_learns():
+    Z = np.random.default_rng(0).normal(size=(150, 3))
+    labels, centres = k_means(Z, Z[:4])
+    reference = KMeans(4, init=Z[:4], n_init=1, tol=0).fit(Z)
+    assert np.array_equal(labels, reference.labels_)
+    assert centres == approx(reference.cluster_centers_)
+
+
+def test_an_empty_cluster_is_refilled():
+    labels, _ = k_means(np.array([[0.0], [1], [9]]), np.array([[3.0], [99]]))
+    assert labels.tolist() == [0, 0, 1]
+
+
+def test_a_lone_flag_cannot_stand_for_three_clusters():
+    X = np.column_stack([np.arange(60) % 2, np.random.default_rng(0).normal(size=60)])
+    found, _ = run(X, k=3, evaluations=1000, n_features=1)
+    assert found.mask.tolist() == [False, True]
+
+
+def test_an_exact_number_of_features():
+    found, _ = run(planted(0)[0], n_features=4)
+    assert found.mask.sum() == 4 == found.mask[INFORMATIVE].sum()
+
+
+def test_a_seed_repeats():
+    first, again, other = (run(planted(0)[0], evaluations=500, seed=s)[0] for s in (0, 0, 1))
+    assert np.array_equal(first.centres, again.centres)
+    assert not np.array_equal(first.curve, other.curve)
+
+
+@pytest.mark.parametrize(
+    ("X", "settings", "message"),
+    [
+        (np.ones((5, 2)), {}, "constant"),
+        (np.eye(2), {"k": 3}, "the table has 2"),
+        (np.eye(3), {"n_features": 4}, "only 3 features vary"),
+        (np.eye(3), {"k": 3, "n_features": 1}, "tells 3 groups"),
+    ],
+)
+def test_impossible_requests_are_refused(X, settings, message):
+    with pytest.raises(InputError, match=message):
+        run(X, evaluations=100, **settings)
