@@ -44,7 +44,11 @@ def read_arff(text: str, origin: str) -> Frame:
         if line.startswith("{"):
             rows.append(zeros.copy())
             for cell in filter(str.strip, _CELL.findall(line.strip("{}"))):
-                position, value = cell.split(maxsplit=1)
+                position, _, value = cell.partition(" ")
+                if not position.isdecimal() or int(position) >= len(names):
+                    raise InputError(
+                        f"{origin}, row {len(rows)}: {cell!r} is not a column's index and a value."
+                    )
                 rows[-1][int(position)] = _unquote(value)
         else:
             rows.append([] if line.startswith("%") else _cells(line))

@@ -29,6 +29,7 @@ _TO_PYTHON = {
     for mark, other in (".,", ",.")
 }
 _PLAIN = re.compile(r"-?[0-9]{1,15}\.[0-9]+|-?[0-9]{1,15}")
+_PLAIN_WORD = re.compile("[A-Za-z][A-Za-z_-]*[0-9][A-Za-z0-9_.-]*")
 _EXACT_DIGITS = 15
 _ENOUGH_VOTES = 2000
 _TRUTH = {"1": "true", "yes": "true", "y": "true", "0": "false", "-1": "false"}
@@ -44,6 +45,8 @@ def parse(text: str, decimal: str = ".") -> float | str:
     """A cell's number, NaN if it is missing, or else its tidied text."""
     if decimal == "." and _PLAIN.fullmatch(text):
         return float(text)
+    if _PLAIN_WORD.fullmatch(text):
+        return text
     text = tidy(text)
     if text.casefold() in MISSING:
         return math.nan

@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -26,6 +27,8 @@ from fsopt.errors import InputError
 # Below this size, importing Arrow costs more than it saves.
 ARROW_FROM_BYTES = 1_000_000
 _HEAD_BYTES = 200_000
+# Arrow keeps the quotes of a cell that starts with a space, and a late comma may be a decimal one.
+_NEEDS_WHOLE_FILE = re.compile(r'(?m)^(?: +"|[-0-9 .]+,[0-9]+ *$)')
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -64,7 +67,7 @@ def _delimiter(lines: list[str]) -> tuple[str, int]:
             if line.strip()
         )
         alike, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
-        if alike > most and 2 * (widths.total() - widths[1]) > widths[1]:
+        if alike > most and widths.total() > (2 if mark == " " else 1.5) * widths[1]:
             best, most = (mark, width), alike * 1.2
     return best
 
@@ -87,7 +90,6 @@ def _read_regular(
 ) -> Frame | None:
     """Read with Arrow, or return None if the body is less regular than its first rows."""
     import pyarrow as pa
-    from pyarrow import csv as arrow_csv
 
     rows = split_rows(head, delimiter, origin)
     try:
@@ -107,13 +109,40 @@ def _read_regular(
         j for row in sample for j, cell in enumerate(row) if type(parse(cell, decimal)) is str
     }
     data = text[sum(map(len, head[:start])) :].encode()
-    keys = [str(column) for column in range(width)]
-    types = {key: pa.string() if j in worded else pa.float64() for j, key in enumerate(keys)}
+    # A stray word further down makes the first attempt fail. Each column then gets its own try.
+    table = _arrow_table(data, delimiter, decimal, width, worded)
+    if table is None and decimal == ".":
+        table = _arrow_table(data, delimiter, decimal, width, range(width))
+    if table is None:
+        return None
+    values = np.empty((width, table.num_rows))
+    words = {}
+    for position, column in enumerate(table.columns):
+        if position not in worded:
+            with suppress(pa.ArrowInvalid):
+                is_float = column.type == pa.float64()
+                values[position] = _numbers(column if is_float else column.cast(pa.float64()))
+                continue
+        cells = column.to_pylist()
+        if _NEEDS_WHOLE_FILE.search("\n".join(filter(None, cells))):
+            return None
+        values[position], words[position] = split_cells(cells, decimal)
+    return framed(values.T, words, names, start, origin, reading, decimal)
+
+
+def _arrow_table(
+    data: bytes, delimiter: str, decimal: str, width: int, worded: Container[int]
+) -> Any:
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    types = {str(j): pa.string() if j in worded else pa.float64() for j in range(width)}
+    # Each block costs some work for every column, so wide tables get large blocks.
+    block_size = min(2**30, 2**20 + 4000 * width)
     try:
-        table = arrow_csv.read_csv(
+        return arrow_csv.read_csv(
             pa.py_buffer(data),
-            # Each block costs some work for every column, so wide tables get large blocks.
-            arrow_csv.ReadOptions(column_names=keys, block_size=min(2**30, 2**20 + 4000 * width)),
+            arrow_csv.ReadOptions(column_names=list(types), block_size=block_size),
             arrow_csv.ParseOptions(
                 delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=b'"' in data
             ),
@@ -121,28 +150,17 @@ def _read_regular(
                 column_types=types,
                 decimal_point=decimal,
                 null_values=[*MISSING, *map(str.upper, MISSING)],
+                strings_can_be_null=True,
             ),
         )
     except pa.ArrowInvalid:
         return None
-    values = np.empty((width, table.num_rows))
-    words = {}
-    for position, column in enumerate(table.columns):
-        if position not in worded:
-            values[position] = _numbers(column)
-            continue
-        cells = column.to_pylist()
-        # Arrow keeps the quotes of a cell that has a space before them.
-        if any(cell.startswith(' "') for cell in set(cells)):
-            return None
-        values[position], words[position] = split_cells(cells, decimal)
-    return framed(values.T, words, names, start, origin, reading, decimal)
 
 
 def _numbers(column: Any) -> np.ndarray:
     """A float64 column, read from its buffers because `to_numpy` imports pandas."""
     parts = []
-    for chunk in column.chunks:
+    for chunk in filter(len, column.chunks):
         valid, data = chunk.buffers()
         part = np.frombuffer(data, count=len(chunk))
         if chunk.null_count:

@@ -162,10 +162,14 @@ def select_features(
     left_out: dict[str, list[int]] = {"identifiers": [], "dates": [], "empty": []}
     columns = []
     for column in candidates:
-        if column not in frame.words:
-            reason = "empty" if empty[column] else "identifiers" if column in row_numbers else None
-        else:
+        if column in frame.words:
             reason = _reason_to_leave_out(frame, column)
+        elif empty[column]:
+            reason = "empty"
+        elif identifiers.is_serial_date(frame.names[column], frame.values[:, column]):
+            reason = "dates"
+        else:
+            reason = "identifiers" if column in row_numbers else None
         if reason and (column not in forced or reason == "empty"):
             left_out[reason].append(column)
         else:

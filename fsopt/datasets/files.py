@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import zlib
 from pathlib import Path
 
@@ -44,7 +45,9 @@ def _decode(data: bytes, origin: str, encoding: str | None) -> str:
     from charset_normalizer import from_bytes
 
     encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
-    match = from_bytes(data, cp_isolation=encodings, threshold=1, enable_fallback=False).best()
+    # A table is not prose, so the library's score must not reject it or outrank valid UTF-8.
+    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, enable_fallback=False)
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             f"{origin} is not {_FORMATS}. If it is text, save it as UTF-8 or set `encoding:`."

@@ -83,8 +83,8 @@ def findings(table: Table, study_names: Sequence[str]) -> Iterator[str]:
         )
     if repeats := _duplicates(table):
         yield (
-            f"The features of {counted(repeats, 'row')} repeat those of an earlier row. Copies of "
-            "one sample on both sides of a split flatter the result: remove them, or set `groups:`."
+            f"Duplicates of an earlier row's features: {counted(repeats, 'row')}. Copies of one "
+            "sample flatter the result, unless they are removed or share a value of `groups:`."
         )
     constant = np.flatnonzero(np.fmin.reduce(table.X) == np.fmax.reduce(table.X))
     if len(constant):

@@ -67,7 +67,7 @@ def _shape(word: str) -> str:
 def _is_header(first: list[float | str], body: list[list[float | str]]) -> bool:
     """Whether `first` names the columns of `body`, or is one more row of it."""
     steps = np.diff([value for value in first if _is_number(value)])
-    if len(steps) >= 2 and first[0] in (0, 1) and (steps == 1).all():
+    if len(steps) >= max(2, min(4, len(first) - 1)) and first[0] in (0, 1) and (steps == 1).all():
         return True
     names = data = 0
     for position, value in enumerate(first):
@@ -111,7 +111,10 @@ def find_header(
         return (
             not any(map(_is_number, after))
             and len(set(filter(_is_word, after))) > len(set(ends[at]) - {""})
-            and (fills[at] < fills[at + 1] or len(set(ends[at])) < len(ends[at]))
+            and (
+                fills[at] + reading.features_in_rows < fills[at + 1]
+                or len(set(ends[at])) < len(ends[at])
+            )
             and _is_header(after, head[at + 2 :])
         )
 
@@ -140,10 +143,14 @@ def _names(row: Row) -> list[str]:
 def with_row_names(names: list[str] | None, body: Sequence[Row]) -> list[str] | None:
     """R writes no name above its row names, so its header is one cell short."""
     rows = [row for row in body[:HEAD_ROWS] if row]
-    is_short = names and rows and all(len(row) == len(names) + 1 for row in rows)
-    if is_short and len({row[0] for row in rows}) == len(rows) and any(r[-1].strip() for r in rows):
-        return ["", *(names or [])]
-    return names
+    if not names or len(names) < 2 or any(len(row) != len(names) + 1 for row in rows):
+        return names
+    first = [value_of(row[0], ".") for row in rows]
+    # Anything else could be the whole part of a number that a decimal comma has split.
+    is_counted = len(rows) > 2 and first == list(range(1, len(rows) + 1))
+    is_named = is_counted or all(map(_is_word, first))
+    has_last = any(_filled(row[-1:]) for row in rows)
+    return ["", *names] if has_last and is_named and len(set(first)) == len(rows) else names
 
 
 def frame_of_rows(rows: Sequence[Row], origin: str, reading: Reading, decimal: str) -> Frame:
@@ -225,15 +232,24 @@ def _without_margins(frame: Frame, fills: np.ndarray) -> Frame:
     numeric = ~np.isnan(frame.values[1 : HEAD_ROWS + 1]).all(axis=0)
     data = ~np.logical_and.reduce([cells == frame.names[j] for j, cells in words.items()])
     data |= ~np.isnan(frame.values).all(axis=1)
-    units = sum(_is_word(cells[0]) for j, cells in words.items() if numeric[j] and cells[0])
+    units = sum(bool(cells[0]) for j, cells in words.items() if numeric[j])
     recurs = any(cells[0] and cells[0] in cells[1:] for j, cells in words.items() if not numeric[j])
-    if 2 * units > numeric.sum() and np.isnan(frame.values[0]).all() and not recurs:
+    if (
+        frame.headed
+        and 2 * units > numeric.sum()
+        and np.isnan(frame.values[0]).all()
+        and not recurs
+    ):
         data[0] = False
     for row in range(len(data) - 1, max(2, len(data) - 20), -1):
         cells = next((cells for cells in words.values() if cells[row]), None)
         if cells is None or (cells == cells[row]).sum() > 1:
             break
-        is_remark = fills[row] <= min(2, len(frame.names) // 3) and 0 in words and words[0][row]
+        is_remark = (
+            fills[row] <= min(2, len(frame.names) // 3)
+            and cells is words.get(0)
+            and _shape(cells[row]) not in map(_shape, cells[:3])
+        )
         if not (is_remark or _SUMMARY.fullmatch(cells[row])):
             break
         data[row] = False

@@ -48,6 +48,13 @@ def is_date(words: np.ndarray) -> bool:
     return 2 * sum(bool(_DATE.fullmatch(word)) for word in some) > len(some)
 
 
+def is_serial_date(name: str, numbers: np.ndarray) -> bool:
+    """A date that has lost its format, and shows as a spreadsheet's day number or as 20240131."""
+    if "date" not in name.lower() or "date" not in _spaced(name).split():
+        return False
+    return bool(np.fmin.reduce(numbers) > 10_000)
+
+
 def has_too_many_levels(words: np.ndarray) -> bool:
     levels = len({word.casefold() for word in set(words)} - {""})
     return levels > MOST_LEVELS or (levels > _FEWEST_SUBJECTS and 2 * levels > len(words))
@@ -63,7 +70,7 @@ def _is_running(numbers: np.ndarray, is_first_unnamed: bool) -> bool:
         return False
     if is_first_unnamed and numbers.min() >= 1000 and distinct >= 0.9 * rows:
         return True
-    return distinct == rows and ((steps > 0).all() or np.ptp(numbers) < 1.25 * rows)
+    return distinct == rows and bool((steps > 0).all() or np.ptp(numbers) < 1.25 * rows)
 
 
 def numeric_identifiers(frame: Frame) -> set[int]:

@@ -96,9 +96,18 @@ def _keys(frame: Frame, column: int) -> list[str]:
     return [fold(label) for label in frame.labels(column)]
 
 
+def _possible_ids(labels: Frame, any_words: bool) -> list[int]:
+    """Other columns, such as ages, could match numbered samples by chance."""
+    return [
+        column
+        for column, name in enumerate(labels.names)
+        if column == 0 or is_id_name(name) or (any_words and column in labels.words)
+    ]
+
+
 def join_labels(frame: Frame, labels: Frame, key: str | None) -> Frame:
     """Add the columns of `labels` as annotations, matching rows by sample id and never by order."""
-    theirs = [labels.find(key, "labels.id")] if key else list(range(len(labels.names)))
+    theirs = [labels.find(key, "labels.id")] if key else _possible_ids(labels, frame.turned)
     pairs = []
     for their in theirs:
         ours = len(frame.names) - 1 if frame.turned else frame.named(labels.names[their])
@@ -113,7 +122,7 @@ def join_labels(frame: Frame, labels: Frame, key: str | None) -> Frame:
         found = f" The samples are called {listed(frame.labels(ours), 3)}." if pairs else ""
         raise InputError(
             f"No column of {labels.origin} holds the sample ids of {frame.origin}.{found} "
-            "Use the same ids in both, under the same column name."
+            "Use the same ids in both, and name their column with `labels: {path: ..., id: ...}`."
         )
     row_of: dict[str, int] = {}
     for row, sample in enumerate(_keys(labels, their)):

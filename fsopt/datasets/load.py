@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from fsopt.datasets.findings import findings
 from fsopt.datasets.frame import Frame, counted, listed
 from fsopt.datasets.identifiers import is_id_name, numeric_identifiers, repeated_subjects
 from fsopt.datasets.layouts import recode
+from fsopt.datasets.roles import assign_roles
 from fsopt.datasets.sources import read_frame
 from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.datasets.table import Column, Table
@@ -114,6 +116,24 @@ def _subjects(frame: Frame, ids: list[int], classes: int) -> tuple[Part | None, 
     return None, []
 
 
+def _layout(
+    frame: Frame, spec: DatasetSpec, target: list[int], units: dict[str, str], genes: list[int]
+) -> dict[str, Any]:
+    keys = {"decimal", "missing", "replace", "feature_names"}
+    layout = spec.model_dump(mode="json", include=keys, exclude_defaults=True)
+    if units:
+        layout["units"] = units
+    if frame.turned:
+        layout["features_in_rows"] = True
+    if not frame.headed:
+        layout |= {"header": False, "width": len(frame.names), "target": target}
+    if genes:
+        names = {frame.names[column] for column in genes}
+        layout["not_genes"] = sorted(set(frame.names) - names | frame.consumed)
+        layout["genes"] = len(names - frame.unshared)
+    return layout
+
+
 def build_table(frame: Frame, spec: DatasetSpec, task: str) -> tuple[Table, Part | None]:
     """Give each column its role. Also returns the `groups` that the spec seems to lack."""
     defaults = dict(frame.defaults)
@@ -124,50 +144,22 @@ def build_table(frame: Frame, spec: DatasetSpec, task: str) -> tuple[Table, Part
     frame = recode(frame, spec.missing, spec.replace)
     row_numbers = numeric_identifiers(frame)
     samples, y, notes = np.arange(1, len(frame.values) + 1), None, list(frame.notes)
-    if task != "clustering":
+    if task != "clustering" or spec.classes:
         y, chosen, left_out = _target(frame, spec, task)
+        y = None if task == "clustering" else y
         frame, samples, notes = frame.take_rows(chosen), samples[chosen], notes + left_out
 
-    def find(key: str) -> list[int]:
-        given = getattr(spec, key)
-        names = [given.column] if isinstance(given, Part) else given or ()
-        return [frame.find(name, key) for name in names if name not in frame.consumed]
+    roles = assign_roles(frame, spec, has_target=y is not None)
+    notes += roles.notes
 
-    target, outcomes = find("target"), find("outcomes")
-    # A clustering never sees the target, and reports it among the outcomes.
-    outcomes = [j for j in dict.fromkeys(outcomes + target) if y is None or j not in target]
-    taken = {*target, *outcomes, *find("groups"), *find("studies")}
-    only, forced = set(find("features")), {*find("features"), *find("keep")}
-    if clash := sorted(taken & forced):
-        raise InputError(
-            f"{frame.names[clash[0]]!r} cannot be a feature: it is the target, an outcome, or "
-            "the column of groups or studies. Remove it from `features:` or `keep:`."
-        )
-    dropped, categories = set(find("drop")), set(find("categories"))
-    outcomes = [column for column in outcomes if column not in dropped]
-    forced |= categories
-    categories |= {frame.positions[name] for name in frame.categorical & frame.positions.keys()}
-    taken |= dropped
-    free = [
-        column
-        for column, name in enumerate(frame.names)
-        if column not in taken and (name not in frame.aside or column in forced)
-    ]
-    candidates = [column for column in free if not only or column in only]
-    if spec.sources:
-        shared = [column for column in candidates if frame.names[column] not in frame.unshared]
-        if lost := len(candidates) - len(shared):
-            notes.append(f"Left out {counted(lost, 'feature')} that not every source has.")
-        candidates = shared
-
-    name = frame.names[target[0]] if y is not None else ""
+    name = frame.names[roles.target[0]] if y is not None else ""
     classes: tuple[str, ...] = ()
     if task == "classification" and y is not None:
         spellings = len(set(y))
         y, classes = targets.encode_classes(y, name, spec.positive, usual_positive)
         if spellings > len(classes):
             notes.append(f"Classes of {name!r} that differ only in case or spacing were merged.")
-    features = select_features(frame, candidates, row_numbers, forced, categories)
+    features = select_features(frame, roles.candidates, row_numbers, roles.forced, roles.categories)
     if not features.columns:
         why = "The sources share none." if spec.sources else " ".join(features.notes)
         raise InputError(f"{frame.origin} has no column left to use as a feature. {why}".strip())
@@ -175,30 +167,13 @@ def build_table(frame: Frame, spec: DatasetSpec, task: str) -> tuple[Table, Part
     studies, study_names = (
         _by_first_appearance(frame, spec.studies, "studies") if spec.studies else (None, [])
     )
-    layout = spec.model_dump(
-        mode="json",
-        include={"decimal", "missing", "replace", "features_in_rows", "feature_names"},
-        exclude_defaults=True,
-    )
-    layout |= {"units": features.units} if features.units else {}
-    layout |= {"features_in_rows": True} if frame.turned else {}
-    if not frame.headed:
-        layout |= {"header": False, "width": len(frame.names), "target": target}
-    X, counts = features.X, None
+    X, counts, genes = features.X, None, []
     if spec.counts:
-        genes = [j for j in free if j not in frame.words and j not in row_numbers]
+        genes = [j for j in roles.free if j not in frame.words and j not in row_numbers]
         X = log_counts_per_million(frame, features.columns, genes)
-        others = set(range(len(frame.names))).difference(genes)
-        layout["not_genes"] = sorted({frame.names[j] for j in others} | frame.consumed)
-        layout["genes"] = sum(frame.names[j] not in frame.unshared for j in genes)
         counts = np.ascontiguousarray(features.X, dtype=np.int64)
-
-    unused = dropped if not only else set(free) - only | dropped
-    unused |= {frame.positions[name] for name in frame.aside & frame.positions.keys()}
-    ids = [column for column in sorted(unused) if is_id_name(frame.names[column])]
-    subjects, advice = (
-        (None, []) if spec.groups else _subjects(frame, features.identifiers + ids, len(classes))
-    )
+    ids = features.identifiers + [j for j in roles.unused if is_id_name(frame.names[j])]
+    subjects, advice = (None, []) if spec.groups else _subjects(frame, ids, len(classes))
     table = Table(
         name=spec.title,
         X=np.ascontiguousarray(X),
@@ -212,10 +187,10 @@ def build_table(frame: Frame, spec: DatasetSpec, task: str) -> tuple[Table, Part
         studies=studies,
         external=_external(frame, features.columns, groups) if spec.test else None,
         counts=counts,
-        outcomes=_outcomes(frame, outcomes, categories),
+        outcomes=_outcomes(frame, roles.outcomes, roles.categories),
         simulated=any(BUILTINS[s.builtin].simulated for s in (spec, *spec.sources) if s.builtin),
         source=frame.credit or frame.origin,
-        layout=layout,
+        layout=_layout(frame, spec, roles.target, features.units, genes),
     )
     notes += [*features.notes, *advice, *findings(table, study_names)]
     return replace(table, notes=tuple(notes)), subjects

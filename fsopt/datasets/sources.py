@@ -8,7 +8,7 @@ import numpy as np
 
 from fsopt.datasets.builtin import BUILTINS
 from fsopt.datasets.files import read_file
-from fsopt.datasets.frame import Frame
+from fsopt.datasets.frame import Frame, counted
 from fsopt.datasets.grid import Reading
 from fsopt.datasets.layouts import check_names, join_labels, recode, stack, turn
 from fsopt.datasets.spec import NCBI_COUNTS, DatasetSpec
@@ -102,6 +102,9 @@ def _read_study(source: DatasetSpec, whole: DatasetSpec, folder: Path) -> Frame:
     frame = frame.without(used)
     if shared:
         frame = frame.beside(Frame.of_labels(shared))
+    if source.target and source.classes and (lost := int((shared["target"] == "").sum())):
+        frame = frame.take_rows(shared["target"] != "")
+        frame.notes.append(f"Left out {counted(lost, 'row')} of {source.title} in no chosen class.")
     return replace(frame, defaults=defaults)
 
 

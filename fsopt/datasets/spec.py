@@ -137,6 +137,13 @@ class DatasetSpec(Settings):
             raise ValueError(f"{given!r} is not an accession such as {example}.")
         return given and given.upper()
 
+    @field_validator("header", mode="before")
+    @classmethod
+    def _counts_from_one(cls, given: Any) -> Any:
+        if given == 0 and given is not False:
+            raise ValueError("rows count from 1. Give the header's row, or false if there is none.")
+        return given
+
     @field_validator("encoding")
     @classmethod
     def _is_encoding(cls, name: str | None) -> str | None:

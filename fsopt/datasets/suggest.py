@@ -1,5 +1,6 @@
 """The `dataset:` mapping that `fsopt init` writes for a user's file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from fsopt.datasets.load import build_table
 from fsopt.datasets.sources import read_frame
 from fsopt.datasets.spec import DatasetSpec
 from fsopt.datasets.table import Table
+from fsopt.errors import InputError
 
 _WHY = {
     "decimal": "a guess: numbers such as 1,234 read both ways in this file",
@@ -32,9 +34,19 @@ class Suggestion:
     table: Table
 
 
-def _names_a_row(frame: Frame, name: str) -> bool:
-    is_column = frame.turned or frame.named(name) is not None
-    return not is_column and 0 in frame.words and name in frame.words[0]
+def _names_a_row(frame: Frame, spec: DatasetSpec) -> bool:
+    """Whether the target is no column of the file, but the name of a row."""
+    if (
+        spec.target is None
+        or frame.turned
+        or not frame.headed
+        or frame.named(spec.target.column) is not None
+    ):
+        return False
+    with suppress(InputError):
+        turned = read_frame(spec.model_copy(update={"features_in_rows": True}), Path())
+        return turned.named(spec.target.column) is not None
+    return False
 
 
 def suggest(
@@ -47,12 +59,13 @@ def suggest(
     """Load the file, settling each open question in a key that the user can see and change."""
     given = {"path": str(path), "sheet": sheet, "target": target, "positive": positive}
     dataset: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    chosen, comments, frame = task or "classification", {}, None
+    comments: dict[str, str] = {}
+    chosen, frame = task or "classification", None
     while True:
         spec = DatasetSpec.model_validate(dataset)
         try:
             frame = frame or read_frame(spec, Path())
-            if target and _names_a_row(frame, target):
+            if _names_a_row(frame, spec):
                 fixes: dict[str, Any] = {"features_in_rows": True}
                 frame = None
             else:
@@ -69,7 +82,7 @@ def suggest(
                 raise
         dataset |= fixes
         comments |= {key: _WHY[key] for key in fixes}
-    if table.classes:
+    if table.classes and table.y is not None:
         sizes = [f"{name} ({(table.y == at).sum()})" for at, name in enumerate(table.classes)]
         comments["target"] = ", ".join(sizes) if len(sizes) <= 4 else f"{len(sizes)} classes"
     if suspects := giveaways(table):

@@ -35,8 +35,8 @@ def read_matlab(data: bytes, origin: str) -> Frame:
     held = {name.lower(): (name, shape) for name, shape, _ in whosmat(io.BytesIO(data))}
     pair = next((pair for pair in _MATLAB_PAIRS if held.keys() >= set(pair)), ("x",))
     if pair[0] not in held or len(held[pair[0]][1]) != 2:
-        names = listed(name for name, _ in held.values())
-        raise InputError(f"{origin} needs a matrix X and labels Y. It holds {names or 'nothing'}.")
+        found = listed(name for name, _ in held.values()) or "nothing"
+        raise InputError(f"{origin} needs a matrix X and labels Y. It holds {found}.")
     check_size(origin, *sorted(held[pair[0]][1]))
     names = [held[key][0] for key in pair]
     variables = loadmat(io.BytesIO(data), variable_names=names)

@@ -55,7 +55,13 @@ def _group(rng: np.random.Generator, group: int, rows: int) -> dict[str, np.ndar
     out["HbO2%"] = 100 - (out["COHb%"] + out["DeOxyHb%"] + out["MetHb%"])
     out["SaO2%"] = 100 * out["HbO2%"] / (out["HbO2%"] + out["DeOxyHb%"])
     out["AB"] = (0.0307 * out["PaCO2"] * 10 ** (out["pH"] - 6.105)).round(3)
-    out["Cl-"] = out["Na+"] - out["AB"] - out["AG"]
+    # The spread of chloride implies how closely sodium follows the other anions.
+    others = out["AB"] + out["AG"]
+    sd, sodium, chloride = others.std(ddof=1), moments["Na+"][1], moments["Cl-"][1]
+    tie = (sodium**2 + sd**2 - chloride**2) / (2 * sodium * sd)
+    z["Na+"] = mixed((others - others.mean()) / sd, z["Na+"], tie)
+    out["Na+"] = positive(z["Na+"], *moments["Na+"]).round(3)
+    out["Cl-"] = out["Na+"] - others
     # Van Slyke's base excess of extracellular fluid, and of blood (which P2 calls BB).
     excess, shift, hb = out["AB"] - 24.8, out["pH"] - 7.4, out["Hb"]
     out["BE"] = excess + 16.2 * shift

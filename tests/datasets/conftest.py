@@ -1,0 +1,55 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from fsopt.datasets.load import load_table
+from fsopt.datasets.spec import DatasetSpec
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Save text, bytes or rows under a name."""
+
+    def write(content, name="data.csv"):
+        if not isinstance(content, str | bytes):
+            content = "".join(",".join(map(str, row)) + "\n" for row in content)
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def load(tmp_path, write):
+    """Load `content` with the target `y`, or with no content, whatever the keys name."""
+
+    def load(content=None, task="classification", **keys):
+        if content is not None:
+            keys = {"path": write(content).name, "target": "y"} | keys
+        return load_table(DatasetSpec.model_validate(keys), task, tmp_path)
+
+    return load
+
+
+@pytest.fixture
+def assert_same():
+    def assert_same(first, second):
+        for field in dataclasses.fields(first):
+            if field.name not in ("name", "source", "notes"):
+                np.testing.assert_equal(getattr(first, field.name), getattr(second, field.name))
+
+    return assert_same
+
+
+@pytest.fixture
+def columns():
+    """Rows of a table with a noise feature, a 0/1 target sorted by class, and `extra` columns."""
+
+    def columns(rows=40, **extra):
+        noise = np.random.default_rng(0).normal(size=rows).round(4)
+        table = {"noise": noise, "y": np.arange(rows) * 2 // rows} | extra
+        return [list(table), *zip(*table.values(), strict=True)]
+
+    return columns

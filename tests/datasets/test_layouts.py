@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from fsopt.errors import InputError
+
+TRAIN = "About,Probe,3,call,1,call,2,call\nkinase,g1,30,A,10,P,20,A\nkinase,g2,31,A,11,A,21,P\n"
+TEST = "About,Probe,5,call,4,call\nkinase,g2,51,A,41,P\nkinase,g1,50,P,40,A\n"
+LABELS = "patient,age,y\n1,60,no\n2,61,no\n3,62,yes\n4,63,no\n5,64,yes\n"
+
+
+def test_genes_in_rows_with_labels_and_a_test_file(load, write):
+    write(TEST, "test.csv"), write(LABELS, "labels.csv")
+    table = load(TRAIN, features_in_rows=True, labels="labels.csv", test="test.csv")
+    assert table.features == ("g1", "g2")
+    assert table.X.tolist() == [[30, 31], [10, 11], [20, 21], [50, 51], [40, 41]]
+    assert table.y.tolist() == [1, 0, 0, 1, 0]
+    assert table.external.tolist() == [False] * 3 + [True] * 2
+    with_age = load(TRAIN, features_in_rows=True, labels="labels.csv", keep="age")
+    assert with_age.X[:, 2].tolist() == [62, 60, 61]
+
+
+def test_the_target_as_a_row_and_repeated_symbols(load):
+    table = load(",s1,s2\ny,no,yes\nTP53,1,2\nTP53,3,4\n", features_in_rows=True)
+    assert (table.features, table.X.tolist()) == (("TP53", "TP53 (2)"), [[1, 3], [2, 4]])
+
+
+def test_labels_for_samples_in_rows(load, write):
+    write(LABELS, "labels.csv")
+    table = load("patient,a\n5,0.5\n9,0.9\n1,0.1\n", labels="labels.csv")
+    assert (table.X.tolist(), table.y.tolist()) == ([[0.5], [0.1]], [1, 0])
+    assert "Left out 1 sample" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("other", "keys", "message"),
+    [
+        ("id,y\nA,0\nB,1\n", {"labels": "other.csv"}, "holds the sample ids"),
+        ("id,y\n1,0\n2,1\n1,1\n", {"labels": "other.csv"}, "row 4, column 'id': '1' appears twice"),
+        ("id,a,y\n3,0.5,1\n", {"test": "other.csv"}, "only one file .* has 'b'"),
+        ("id,a,b,y\n2,0.5,1,1\n", {"test": "other.csv", "groups": "id"}, "1 subject"),
+        ("id,a,b,y\n3,<1,1,1\n", {"test": "other.csv"}, "other.csv, row 2, column 'a'"),
+        ("", {"counts": True}, "row 2, column 'a': 0.5 is not a read count"),
+    ],
+)
+def test_files_that_do_not_fit(other, keys, message, load, write):
+    write(other, "other.csv")
+    with pytest.raises(InputError, match=message):
+        load("id,a,b,y\n1,0.5,2,0\n2,1.5,3,1\n", **keys)
+
+
+def test_counts_are_scaled_over_all_genes_of_their_own_row(load):
+    text = "Geneid,Length,s1,s2\ny,,0,1\ng1,900,10,0\ng2,800,30,5\n__no_feature,,70,70\n"
+    table = load(text, features_in_rows=True, counts=True, features="g1")
+    assert table.counts.tolist() == [[10], [0]]
+    np.testing.assert_allclose(table.X, np.log2([[250_001], [1]]))
+
+
+def test_sources_join_on_their_shared_features(load, write):
+    write("g1,g2,g3,state\n1,2,7,DCM\n3,4,3,NF\n5,6,9,ICM\n", "one.csv")
+    write("g2,G1,dx\n20,30,case\n40,10,control\n", "two.csv")
+    sources = [
+        {"path": "one.csv", "target": "state", "classes": ["DCM", "NF"]},
+        {"path": "two.csv", "target": "dx", "classes": {"DCM": "case", "NF": "control"}},
+    ]
+    table = load(sources=sources, positive="DCM", counts=True)
+    assert (table.name, table.features) == ("one+two", ("g1", "g2"))
+    assert table.counts.tolist() == [[1, 2], [3, 4], [30, 20], [10, 40]]
+    np.testing.assert_allclose(2 ** table.X[:, 0] - 1, [1e5, 3e5, 6e5, 2e5])
+    assert (table.y.tolist(), table.studies.tolist()) == ([1, 0, 1, 0], [0, 0, 1, 1])
+    assert any("Study 'two' has 1 row of class" in note for note in table.notes)

@@ -1,0 +1,72 @@
+import json
+
+import numpy as np
+import pytest
+
+from fsopt.datasets.new_rows import parse_cell, read_new_rows
+from fsopt.errors import InputError
+
+TRAIN = "id,a,sex,b,y\np1,1.5,F,<1,0\np2,2.5,M,7,1\n"
+
+
+@pytest.fixture
+def read(write):
+    def read(table, content, features=None):
+        layout = json.loads(json.dumps(table.layout))
+        path, counts = write(content, "new.csv"), table.counts is not None
+        return read_new_rows(path, features or table.features, table.levels, counts, layout)
+
+    return read
+
+
+def test_one_row_by_name_without_a_target(load, read):
+    rows = read(load(TRAIN, replace={"<1": 0.5}), "b;Sex;ID;a\n<1;m;p9;3,5\n")
+    assert (rows.X.tolist(), rows.samples.tolist()) == ([[3.5, 1, 0.5]], [1])
+    assert (rows.ids.name, rows.ids.levels) == ("ID", ("p9",))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,sex\n1,F\n", "lacks 'b'"),
+        ("a,sex,b\n1,X,2\n", "row 2, column 'sex': the model has never seen 'X'"),
+        ("a,sex,b\n1,F,high\n", "'high' is not a number"),
+        ("a,sex,b\n1,F,5%\n", "'5%' is not a number"),
+        ("a,sex,b\n1,F,inf\n", "infinite"),
+    ],
+)
+def test_rows_that_do_not_fit(content, message, load, read):
+    with pytest.raises(InputError, match=message):
+        read(load(TRAIN, missing="<1"), content)
+
+
+def test_a_lone_column_with_decimal_commas_is_not_split(load, read):
+    with pytest.raises(InputError, match="lacks .a."):
+        read(load("a,y\n1.5,0\n2.5,1\n"), "a\n3,5\n4,5\n")
+
+
+def test_no_header_with_or_without_the_target(load, read):
+    table = load("0,1.5,2.5\n1,3.5,4.5\n", target=1)
+    for content in ("7.5,8.5\n", "1,7.5,8.5\n", ",7.5,8.5\n", "x3,x2\n8.5,7.5\n"):
+        assert read(table, content).X.tolist() == [[7.5, 8.5]]
+    with pytest.raises(InputError, match="has 4 columns"):
+        read(table, "5,6,7,9\n")
+
+
+def test_counts_in_rows_are_scaled_as_in_training(load, read):
+    text = "gene,s1,s2\ny,0,1\ng1,10,3\ng2,30,5\ng3,7,90\n"
+    table = load(text, features_in_rows=True, counts=True)
+    rows = read(table, text, ["g3", "g1"])
+    np.testing.assert_array_equal(rows.X, table.X[:, [2, 0]])
+    assert rows.ids.levels == ("s1", "s2")
+    with pytest.raises(InputError, match="give all 3 genes"):
+        read(table, "gene,s1\ng1,10\n", ["g1"])
+
+
+def test_typed_cells():
+    assert [parse_cell(text, ()) for text in (" 3,5", "1.234", "1e3")] == [3.5, 1.234, 1000]
+    assert parse_cell("male ", ("Female", "Male")) == 1
+    assert np.isnan([parse_cell("", ()), parse_cell("n/a", ("a", "b"))]).all()
+    for text, message in [("1,234", "both ways"), ("inf", "finite"), ("1_0", "finite")]:
+        with pytest.raises(InputError, match=message):
+            parse_cell(text, ())
