@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from fsopt.datasets.frame import Frame, check_size
-from fsopt.datasets.grid import Reading, frame_of_rows
+from fsopt.datasets.grid import frame_of_rows
+from fsopt.datasets.header import Reading
 from fsopt.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -13,15 +13,8 @@ import numpy as np
 
 from fsopt.datasets.cells import MISSING, parse, split_cells
 from fsopt.datasets.frame import FixableError, Frame, check_size
-from fsopt.datasets.grid import (
-    HEAD_ROWS,
-    Reading,
-    decimal_mark,
-    find_header,
-    frame_of_rows,
-    framed,
-    with_row_names,
-)
+from fsopt.datasets.grid import decimal_mark, frame_of_rows, framed
+from fsopt.datasets.header import HEAD_ROWS, Reading, find_header, with_row_names
 from fsopt.errors import InputError
 
 # Below this size, importing Arrow costs more than it saves.

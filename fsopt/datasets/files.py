@@ -9,7 +9,7 @@ from pathlib import Path
 from fsopt.datasets.arff import is_arff, read_arff
 from fsopt.datasets.delimited import read_delimited
 from fsopt.datasets.frame import MAX_BYTES, Frame
-from fsopt.datasets.grid import Reading
+from fsopt.datasets.header import Reading
 from fsopt.datasets.typed import read_matlab, read_parquet
 from fsopt.errors import InputError, choices
 

@@ -10,7 +10,7 @@ from fsopt.datasets.cells import tidy
 from fsopt.datasets.delimited import read_delimited, split_rows
 from fsopt.datasets.download import cache_folder, fetch
 from fsopt.datasets.frame import Frame, code, listed
-from fsopt.datasets.grid import Reading
+from fsopt.datasets.header import Reading
 from fsopt.datasets.layouts import join_labels, turn
 from fsopt.datasets.spec import NCBI_COUNTS, DatasetSpec
 from fsopt.errors import InputError

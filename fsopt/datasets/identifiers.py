@@ -12,11 +12,11 @@ _FEWEST_SUBJECTS = 5
 _THING = "subject|patient|participant|person|mouse|rat|animal|donor|sample|specimen|record|case"
 _SERIAL = "s|sl|sr|serial|row|hospital|chart|study|accession|barcode"
 _ID_NAME = re.compile(
-    rf"(.* )?(id|identifier|uuid)|id (of|no|number|code|ref|{_THING})( .*)?|mrn|pid|barcode"
+    rf"(.* )?(id|identifier|uuid)|id (of|no|number|code|ref|{_THING})( .*)?|mrn|barcode"
     rf"|({_THING}|gene|probe|entrez) ?id|({_THING}|{_SERIAL}) ?(no|nr|num|number|code|name|#)"
     r"|编号|序号|住院号"
 )
-_SUBJECT_NAME = re.compile(f"{_THING}|name")
+_SUBJECT_NAME = re.compile(f"{_THING}|name|pid")
 _ROW_NAME = re.compile(r"no|nr|#|index|row|unnamed \d+")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?)([ T].*)?"

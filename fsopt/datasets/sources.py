@@ -9,7 +9,7 @@ import numpy as np
 from fsopt.datasets.builtin import BUILTINS
 from fsopt.datasets.files import read_file
 from fsopt.datasets.frame import Frame, counted
-from fsopt.datasets.grid import Reading
+from fsopt.datasets.header import Reading
 from fsopt.datasets.layouts import check_names, join_labels, recode, stack, turn
 from fsopt.datasets.spec import NCBI_COUNTS, DatasetSpec
 from fsopt.datasets.target import class_labels, labels_of, merge_classes

@@ -9,7 +9,8 @@ import numpy as np
 
 from fsopt.datasets.cells import split_cells, tidy
 from fsopt.datasets.frame import Frame, check_size, listed, numbered
-from fsopt.datasets.grid import Reading, framed
+from fsopt.datasets.grid import framed
+from fsopt.datasets.header import Reading
 from fsopt.errors import InputError
 
 # The names that scikit-feature and other collections give to features and labels.

@@ -11,7 +11,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from fsopt.datasets.cells import spell, tidy, value_of
 from fsopt.datasets.frame import MAX_BYTES, Frame, check_size
-from fsopt.datasets.grid import HEAD_ROWS, Reading, Row, decimal_mark, frame_of_rows
+from fsopt.datasets.grid import decimal_mark, frame_of_rows
+from fsopt.datasets.header import HEAD_ROWS, Reading, Row
 from fsopt.errors import InputError, choices
 
 

@@ -169,3 +169,8 @@ def test_any_text_loads_or_gets_a_message(load, start, pieces, task, turned):
         return
     assert table.X.shape == (len(table.samples), len(table.features))
     assert not np.isinf(table.X).any()
+
+
+def test_a_first_row_with_many_gaps_is_not_a_title(load):
+    text = "0.5,,,,M\n" + "0.1,0.2,0.3,0.4,R\n0.5,0.6,0.7,0.8,M\n" * 3
+    assert load(text, target=-1, positive="M").X[0, 0] == 0.5

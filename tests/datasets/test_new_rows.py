@@ -41,7 +41,7 @@ def test_rows_that_do_not_fit(content, message, load, read):
 
 
 def test_a_lone_column_with_decimal_commas_is_not_split(load, read):
-    with pytest.raises(InputError, match="lacks .a."):
+    with pytest.raises(InputError, match="lacks 'a'"):
         read(load("a,y\n1.5,0\n2.5,1\n"), "a\n3,5\n4,5\n")
 
 
