@@ -6,11 +6,17 @@ import venv
 from pathlib import Path
 
 PEERS = Path(__file__).resolve().parents[1] / ".venv-peers"
+REQUIREMENTS = {
+    "mafese": ["mafese==1.0.0"],
+    "mealpy": ["mealpy==3.0.3", "scikit-learn"],
+    "niapy": ["niapy==2.7.1", "scikit-learn"],
+    "pygmo": ["pygmo==2.20.0"],
+}
 
 
-def peer_python(name: str, *requirements: str) -> Path:
+def peer_python(name: str) -> Path:
     """The interpreter of .venv-peers/NAME, made on first use and when the requirements change."""
-    folder = PEERS / name
+    folder, requirements = PEERS / name, REQUIREMENTS[name]
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     installed, wanted = folder / "requirements.txt", "\n".join(requirements)
     if not (python.exists() and installed.exists() and installed.read_text() == wanted):

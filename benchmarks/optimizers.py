@@ -16,7 +16,6 @@ from fsopt.algorithms.optimizers import OPTIMIZERS
 
 DIMENSION, POPULATION, BUDGET = 30, 30, 15_000
 
-REQUIREMENTS = {"mealpy": "mealpy==3.0.3", "pygmo": "pygmo==2.20.0"}
 PEER_NAMES = {
     "mealpy": {
         **{
@@ -50,7 +49,7 @@ def peer_cost(peer: str, name: str) -> float:
     script = Path(__file__).parent / "peers" / "optimizers.py"
     sizes = map(str, (DIMENSION, POPULATION, BUDGET))
     # -P keeps the script's folder off the path, where a file might shadow a library.
-    command = [peer_python(peer, REQUIREMENTS[peer]), "-P", script, peer, name, *sizes]
+    command = [peer_python(peer), "-P", script, peer, name, *sizes]
     return float(subprocess.check_output(command))
 
 

@@ -6,6 +6,7 @@ from multiprocessing import TimeoutError as WorkerTimeout
 
 from joblib import delayed
 
+from fsopt.algorithms.optimizers.base import Optimizer
 from fsopt.algorithms.pipeline import Method
 from fsopt.runners.jobs import Source, Unit, run_batch
 from fsopt.runners.plan import Plan
@@ -13,6 +14,7 @@ from fsopt.runners.pool import Pool
 
 _PATIENCE_SECONDS = 12
 _ENOUGH_SECONDS = 0.1
+_SLOW_SECONDS = 5
 _FUNCTIONS_TRIED = 3
 
 
@@ -49,6 +51,11 @@ def estimate_time(plan: Plan, pool: Pool) -> TimeEstimate:
     return TimeEstimate(total, len(seconds) == len(trials), failures)
 
 
+def job_seconds(plan: Plan, source: int, index: int) -> tuple[float, str]:
+    """One job's seconds in this process, and why it fails, if it does."""
+    return _trial(*_arguments(plan, source, index))[1:]
+
+
 def _arguments(plan: Plan, source: int, index: int) -> tuple[Source, Method, Unit]:
     dataset = plan.datasets[source]
     job = Unit(source, "run", plan.spec.seeds[0], dataset.info.folds[0], (index,))
@@ -56,18 +63,22 @@ def _arguments(plan: Plan, source: int, index: int) -> tuple[Source, Method, Uni
 
 
 def _trial(source: Source, method: Method, job: Unit) -> tuple[int, float, str]:
-    """One job's seconds, extrapolated from ever larger budgets; and why it fails, if it does."""
+    """A search that spends its whole budget is timed on ever larger ones, and extrapolated."""
     index, full = job.methods[0], method.search.evaluations
+    least = 1 if isinstance(method.optimizer.value, Optimizer) else full
 
     def timed(budget: int) -> tuple[float, str]:
         short = replace(method, search=method.search.model_copy(update={"evaluations": budget}))
         seconds, outcome = run_batch(0, source, {index: short}, [job])[1][0]
         return seconds, outcome if isinstance(outcome, str) else ""
 
-    timed(1)  # Imports and compiled code load once in each worker, not once a job.
-    fixed, cause = timed(1)
-    budget, seconds = 1, fixed
+    fixed, cause = timed(least)
+    if (
+        fixed < _SLOW_SECONDS and not cause
+    ):  # The first call also loads libraries and compiled code.
+        fixed, cause = timed(least)
+    budget, seconds = least, fixed
     while budget < full and seconds - fixed < _ENOUGH_SECONDS and not cause:
-        budget = full if method.optimizer.name == "none" else min(8 * budget, full)
+        budget = min(4 * budget, full)
         seconds, cause = timed(budget)
-    return index, fixed + max(seconds - fixed, 0) * (full - 1) / max(budget - 1, 1), cause
+    return index, fixed + max(seconds - fixed, 0) * (full - least) / max(budget - least, 1), cause

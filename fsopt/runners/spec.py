@@ -39,7 +39,7 @@ _KEYS_OF_TASK = {
 }
 _SEARCH_OF_TASK = {
     "functions": {"population": 30, "evaluations": 15_000},
-    "clustering": {"population": 30, "evaluations": 20_000},
+    "clustering": {"population": 20, "evaluations": 20_000},
 }
 _RECOMMENDED = {"clustering": "idoa", "functions": "lshade"}
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from fsopt.algorithms.learners.base import KERNEL_ROWS, Examples, Learner, Model, margins_of
+from fsopt.algorithms.learners.base import KERNEL_ROWS, Examples, Learner, Model, Scorer, margins_of
 from fsopt.algorithms.learners.gaussian import kernel_width
 from fsopt.settings import Many
 
@@ -21,6 +21,13 @@ class ScikitLearner(Learner):
     def margins(self, decisions: np.ndarray) -> np.ndarray:
         """Margins from the estimator's `decision_function`."""
         return decisions
+
+    def scorer(self, examples: Examples, edges: np.ndarray, seed: int) -> Scorer:
+        from sklearn import config_context
+
+        # Encoded rows are finite, and the parameters do not change from one fit to the next.
+        trusting = config_context(assume_finite=True, skip_parameter_validation=True)
+        return trusting(super().scorer(examples, edges, seed))
 
     def fit(self, examples: Examples, seed: int) -> Model:
         from sklearn.exceptions import ConvergenceWarning

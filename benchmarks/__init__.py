@@ -1,0 +1,1 @@
+"""Speed and quality beside the alternatives. `make bench` runs the speed benchmarks."""

@@ -1,0 +1,14 @@
+# P1's Figure 6, on simulated mice: HCWOA + KELM against six classifiers on all features.
+dataset: {builtin: ph_mice, target: group, positive: HPH}
+methods:
+  - {optimizer: hcwoa, classifier: &kelm {name: kelm, C: 2, width: 4}, label: HCWOA-KELM}
+  - {classifier: {name: mlp, hidden: 10}, label: BP}
+  - {classifier: cart, label: CART}
+  - {classifier: random_forest, label: RF}
+  - {classifier: adaboost, label: AdaBoost}
+  - {classifier: {name: elm, hidden: 20}, label: ELM}
+  - {classifier: *kelm, label: KELM}
+  - {optimizer: hcwoa, classifier: *kelm, select_on: test_fold, label: HCWOA-KELM}
+folds: 10
+seeds: 30
+search: {population: 20, evaluations: 1000, inner_folds: 5, alpha: 0.99}

@@ -1,0 +1,21 @@
+# P4 on simulated counts from three studies: four selectors, and each classifier before selection.
+# Every method starts from the genes that the meta-analysis calls in its training rows.
+# It needs the genomics extra.
+dataset: heart_failure_counts
+screen: {name: differential_expression, keep: 5000}
+methods:
+  - optimizer: {name: epoa, k: 2560}    # half the screened genes, where there are fewer than 2,560
+    classifier: dae
+    search: {population: 30, evaluations: 6000}
+    label: EPOA+DAE
+  - optimizer: ga
+    search_with: kelm
+    classifier: &dnn {name: mlp, hidden: [64, 32, 16], activation: relu, solver: adam}
+    label: GADNN
+  - {optimizer: boruta, classifier: *dnn, label: BADNN}
+  - {optimizer: gnn, classifier: svm, label: GNN+SVM (approximation)}
+  - {classifier: dae, label: DAE before selection}
+  - {classifier: *dnn, label: DNN before selection}
+  - {classifier: svm, label: SVM before selection}
+holdout: 0.3
+seeds: 10

@@ -1,0 +1,8 @@
+# P5 on a simulated cohort: IDOA-K-means beside plain k-means, with outcomes compared afterwards.
+task: clustering
+dataset: covid_cohort
+clusters: 2
+methods:
+  - {optimizer: idoa, label: IDOA-K-means}
+  - {optimizer: none, label: k-means}
+seeds: 30

@@ -1,0 +1,29 @@
+"""Every shipped spec runs, at a size that --set reduces."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from fsopt.runners.spec_file import load_spec, shipped_specs
+
+SMALLER = {
+    "p4_simulated": ["screen.counts_test=t", "screen.keep=40", "methods.0.search.evaluations=60"],
+    "p5_clustering": ["search.evaluations=600"],
+}
+# p4_geo downloads its data, so tests/datasets runs it against a local server.
+NAMES = [name for name in shipped_specs() if name != "p4_geo"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_it_runs(name, fsopt_cli, tmp_path):
+    spec = load_spec(name).spec
+    changes = ["seeds=2", "report=false"]
+    changes += ["search.evaluations=40"] * (spec.task != "regression")
+    changes += ["folds=2"] * ("folds" in spec.model_fields_set)
+    changes += SMALLER.get(name, [])
+    fsopt_cli("run", name, "-o", "out", *(word for change in changes for word in ("--set", change)))
+    manifest = json.loads((tmp_path / "out" / "manifest.json").read_text())
+    assert manifest["jobs"]["finished"] == manifest["jobs"]["planned"]
+    summary = pd.read_csv(tmp_path / "out" / "summary.csv").dropna(subset="mean")
+    assert summary.groupby(["dataset", "method"]).ngroups == len(manifest["series"])
