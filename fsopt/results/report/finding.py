@@ -10,13 +10,13 @@ from fsopt.results.report.study import MOST_DRAWN_DATASETS, Score, Study
 from fsopt.results.report.words import counted, listed, number, p_equals, percent, sentences
 from fsopt.results.statistics.adjust import LEVEL
 
-_FEWEST_SEEDS_FOR_WILCOXON = 6
+_STABLE = 0.4
 _MOST_DESCRIBED_FUNCTIONS = 3
 _MUCH_WORSE = 1000
 
 
 def findings(study: Study) -> list[list[str]]:
-    """Paragraphs. Each opens with the sentence that matters most."""
+    """Each is a headline, which may be empty, and then the points that qualify it."""
     done = [dataset for dataset in study.datasets if study.ranked(dataset.name, study.headline)]
     if not done:
         leaky = any(study.scored(dataset.name) for dataset in study.datasets)
@@ -25,15 +25,21 @@ def findings(study: Study) -> list[list[str]]:
     overall = list(_across_datasets(study))
     most = _MOST_DESCRIBED_FUNCTIONS if study.task == "functions" else MOST_DRAWN_DATASETS
     shown = [] if overall and study.task == "functions" and len(done) > most else done[:most]
-    paragraphs = [overall, *(list(_of_dataset(study, dataset)) for dataset in shown)]
+    found = [overall, *(list(_of_dataset(study, dataset)) for dataset in shown)]
+    remarks = list(_centre_bias(study)) if study.task == "functions" else []
+    if study.supervised and any(study.leaders(d.name, study.headline) for d in shown):
+        remarks.append("The best of several scores tends to flatter its method.")
     if shown and (rest := len(done) - len(shown)):
-        paragraphs.append(["", f"The tables give {counted(rest, f'more {study.unit}')}."])
-    if study.task == "functions":
-        paragraphs.append(["", *_centre_bias(study)])
-    return [paragraph for paragraph in paragraphs if any(paragraph)]
+        remarks.append(f"The tables give {counted(rest, f'more {study.unit}')}.")
+    return [finding for finding in [*found, ["", sentences(*remarks)]] if any(finding)]
 
 
-def estimate(score: Score, form: Callable[[float], str] = number) -> str:
+def _called(method: str) -> str:
+    """To say that a method is better than none would mislead."""
+    return "plain k-means (none)" if method == "none" else method
+
+
+def _estimate(score: Score, form: Callable[[float], str] = number) -> str:
     if math.isnan(score.ci_low):
         return form(score.mean)
     return f"{form(score.mean)} (95% interval {form(score.ci_low)} to {form(score.ci_high)})"
@@ -55,67 +61,71 @@ def _across_datasets(study: Study) -> Iterator[str]:
     else:
         reach = best.mean_rank + best.critical_difference
         close = [row.method for row in ranks[1:] if row.mean_rank <= reach]
-        yield f"The ranks differ significantly {test}."
-        yield f"By Nemenyi's test, {best.method} " + (
+        yield f"The ranks differ significantly {test}. By Nemenyi's test, {best.method} " + (
             f"cannot be told apart from {listed(close)}." if close else "is ahead of all others."
         )
     wins, ties, losses = (
         sum(getattr(row, column) for row in ranks) for column in ("wins", "ties", "losses")
     )
-    yield (
+    yield sentences(
         f"Taking one {study.unit} and one rival at a time, {best.reference} was significantly "
-        f"better in {counted(wins, 'comparison')}, worse in {losses:,}, and neither in {ties:,}."
+        f"better in {counted(wins, 'comparison')}, worse in {losses:,}, and neither in {ties:,}.",
+        _too_few_seeds(study, len(study.manifest.seeds), len(ranks)),
     )
+
+
+def _too_few_seeds(study: Study, seeds: int, methods: int) -> str:
+    """Wilcoxon's least p-value is 2 / 2^seeds, and Holm multiplies it by the number of pairs."""
+    if study.supervised or math.ldexp(math.comb(methods, 2), 1 - seeds) < LEVEL:
+        return ""
+    return f"With only {counted(seeds, 'seed')}, no pair could have differed significantly."
 
 
 def _of_dataset(study: Study, dataset: DatasetInfo) -> Iterator[str]:
     ranked = study.ranked(dataset.name, study.headline)
     best, level = ranked[0], study.leaders(dataset.name, study.headline)
     score = study.score(dataset.name, best, study.headline)
-    value = estimate(score, percent if study.task == "classification" else number)
+    value = _estimate(score, percent if study.task == "classification" else number)
     measure = f"{'held-out' if study.supervised else 'mean'} {study.metric_word(study.headline)}"
     if level:
         extreme = "highest" if study.task == "classification" else "lowest"
         yield (
-            f"On {dataset.name}, {listed(level)} {'shared' if level[1:] else 'had'} the {extreme} "
-            f"{measure} of {len(ranked)} methods: {value}."
+            f"On {dataset.name}, {listed(map(_called, level))} {'shared' if level[1:] else 'had'} "
+            f"the {extreme} {measure} of {len(ranked)} methods: {value}."
         )
-        yield from _against_rivals(study, dataset, best)
+        few = _too_few_seeds(study, score.seeds, len(ranked))
+        yield sentences(*_against_rivals(study, dataset, best), few)
     else:
-        yield f"On {dataset.name}, {best} had a {measure} of {value}."
+        yield f"On {dataset.name}, {_called(best)} had a {measure} of {value}."
 
     if study.supervised:
-        yield from against_chance(study, dataset, best)
+        yield sentences(*against_chance(study, dataset, best))
     elif study.task == "clustering":
-        yield from _clusters(study, dataset, best)
+        yield sentences(*_clusters(study, dataset, best))
+        yield sentences(*_outcomes(study, dataset, best))
     elif dataset.minimum is not None:
         yield f"The known minimum is {number(dataset.minimum)}."
-    if study.task != "functions" and best in study.selecting:
-        yield from _features(study, dataset, best)
+    for method in [method for method in ranked if method in study.selecting][:1]:
+        yield sentences(*_features(study, dataset, method))
 
 
 def _against_rivals(study: Study, dataset: DatasetInfo, best: str) -> Iterator[str]:
-    verdicts = study.verdicts(dataset.name, study.headline, best)
+    verdicts, name = study.verdicts(dataset.name, study.headline, best), _called(best)
     better, worse, tie, untested = (
-        listed(rival for rival, (verdict, _) in verdicts.items() if verdict == wanted)
+        listed(_called(rival) for rival, (verdict, _) in verdicts.items() if verdict == wanted)
         for wanted in ("better", "worse", "tie", "")
     )
     if better:
-        yield f"The tests find {best} significantly better than {better}."
+        yield f"The tests find {name} significantly better than {better}."
     if worse:
-        yield f"Seed by seed, however, {best} was significantly worse than {worse}."
+        yield f"Seed by seed, however, {name} was significantly worse than {worse}."
     if tie:
         yield (
-            f"The difference between {best} and {tie} is not significant: this study cannot say "
-            "which is better, nor that they are equal."
+            f"The tests do not find {name} significantly different from {tie}: this study cannot "
+            "say which is better, nor that they are equal."
         )
-    if untested:
-        yield f"No test was possible against {untested}."
-    seeds = study.score(dataset.name, best, study.headline).seeds
-    if study.supervised:
-        yield "The best of several scores tends to flatter its method."
-    elif seeds < _FEWEST_SEEDS_FOR_WILCOXON:
-        yield f"With {counted(seeds, 'seed')}, no difference could have been significant."
+    if untested or not verdicts:
+        yield f"No test was possible against {untested or 'the others'}."
 
 
 def _features(study: Study, dataset: DatasetInfo, method: str) -> Iterator[str]:
@@ -126,15 +136,20 @@ def _features(study: Study, dataset: DatasetInfo, method: str) -> Iterator[str]:
     text = f"On average {method} kept {kept:,.1f} of {counted(len(dataset.features), 'feature')}"
     above = table[method][table[method] > chance[0]]
     if often := listed(f"{name} ({percent(share, 0)})" for name, share in above.items()):
-        text += f", most often {often}; chance would give each {percent(chance[0], 0)}"
+        level = "under 1%" if chance[0] < 0.01 else percent(chance[0], 0)
+        text += f", most often {often}; chance would give each {level}"
     yield f"{text}."
     for row in study.records("stability", dataset.name, method):
-        if not math.isnan(row.stability):
-            yield sentences(
-                f"Its selection stability is {row.stability:.2f}, where 1 means the same subset "
-                "every time and 0 random subsets.",
-                "No single subset should be read as the right one." * (row.stability < 0.4),
-            )
+        if math.isnan(row.stability):
+            continue
+        yield (
+            f"Its selection stability is {row.stability:z.2f}, where 1 means the same subset "
+            "every time and 0 random subsets."
+        )
+        if not row.ci_low > 0:
+            yield "That is not clearly above 0, so these features may lead by luck."
+        elif row.stability < _STABLE:
+            yield "No single subset should be read as the right one."
 
 
 def _clusters(study: Study, dataset: DatasetInfo, method: str) -> Iterator[str]:
@@ -142,13 +157,16 @@ def _clusters(study: Study, dataset: DatasetInfo, method: str) -> Iterator[str]:
         study.score(dataset.name, method, metric).mean for metric in ("silhouette", "agreement")
     )
     if not math.isnan(silhouette):
-        yield f"The clusters of {method} have a silhouette of {silhouette:.2f} on its own features."
+        yield f"The clusters of {_called(method)} have a silhouette of {silhouette:.2f}."
     if not math.isnan(agreement):
         yield f"Its seeds agree with an adjusted Rand index of {agreement:.2f} (1 is identical)."
     yield (
         "A search finds clusters even in noise, and more distinct ones when it picks the "
         "features, so only an outcome that it never saw can show that they matter."
     )
+
+
+def _outcomes(study: Study, dataset: DatasetInfo, method: str) -> Iterator[str]:
     outcomes = {r.outcome: r.p_adjusted for r in study.records("outcomes", dataset.name, method)}
     if differ := [f"{name} ({p_equals(p)})" for name, p in outcomes.items() if p < LEVEL]:
         yield (

@@ -57,9 +57,10 @@ def template(name: str) -> Template:
 
 
 def _scope(study: Study) -> str:
-    counts = {study.unit: study.datasets, "method": study.labels, "seed": study.manifest.seeds}
+    counts = {study.unit: len(study.datasets), "method": len(study.labels)}
+    counts["seed"] = len(study.manifest.seeds)
     task = "Test functions" if study.task == "functions" else study.task.capitalize()
-    return f"{task}: {', '.join(counted(len(items), noun) for noun, items in counts.items())}"
+    return f"{task}: {', '.join(counted(count, noun) for noun, count in counts.items())}"
 
 
 def _notices(study: Study) -> Iterator[tuple[str, str, list[str]]]:

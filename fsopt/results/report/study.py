@@ -62,7 +62,7 @@ class Study:
         if (table, len(keys)) not in self._places:
             by = ["dataset", "method"] if len(keys) == 2 else "dataset"
             self._places[table, len(keys)] = frame.groupby(by, sort=False, observed=True).indices
-        places = self._places[table, len(keys)].get(keys if len(keys) == 2 else keys[0], [])
+        places: Any = self._places[table, len(keys)].get(keys if len(keys) == 2 else keys[0], [])
         return frame.take(places)
 
     def records(self, table: str, *keys: str) -> list[Any]:

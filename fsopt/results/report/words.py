@@ -32,7 +32,7 @@ def numbers(*values: float) -> list[str]:
     size = max((abs(value) for value in values if math.isfinite(value)), default=0)
     if 0 < size < 0.001 or size >= 1e6:
         return [scientific(value) for value in values]
-    decimals = 4 if 0 < size < 0.01 else 3 if size < 100 else 1
+    decimals = 4 if 0 < size < 0.01 else 3 if size < 100 else 2 if size < 1000 else 1
     return [UNDEFINED if math.isnan(value) else f"{value:z,.{decimals}f}" for value in values]
 
 

@@ -1,11 +1,13 @@
 """Figures over several datasets or functions."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.labels import fitted, line_count, text_width
 from fsopt.results.report.figures.marks import (
     COLOURS,
     band_words,
@@ -29,16 +31,13 @@ from fsopt.results.report.figures.sheet import (
     ORANGE,
     Drawing,
     Sheet,
-    fitted,
-    line_count,
-    text_width,
 )
 from fsopt.results.report.shapes import SOLVED, shifted_pairs
 from fsopt.results.report.study import MOST_DRAWN_METHODS, MOST_PANELLED_DATASETS, Study
 from fsopt.results.report.words import counted, p_equals, sentences
 from fsopt.results.statistics.adjust import LEVEL
 
-_PANELS_A_PAGE, _BOXES_A_PAGE = 16, 160
+_PANELS_A_PAGE, _BOXES_A_PAGE = 16, 200
 
 
 def figures(study: Study) -> Iterator[Drawing]:
@@ -56,6 +55,8 @@ def _pages(
     study: Study, table: str, name: str, most: int
 ) -> Iterator[tuple[str, list[DatasetInfo]]]:
     done = [d for d in study.datasets[:MOST_PANELLED_DATASETS] if len(study.rows(table, d.name))]
+    if len(done) > most:  # Whole lines of panels, spread evenly over the pages.
+        most = 4 * -(-len(done) // (4 * -(-len(done) // most)))
     for page, start in enumerate(range(0, len(done), most), 1):
         yield name + f"-{page}" * (len(done) > most), done[start : start + most]
 
@@ -125,7 +126,7 @@ def _critical_difference(study: Study) -> Iterator[Drawing]:
     def place(rank: float) -> float:
         return margin + (rank - 1) / (top - 1) * (width - 2 * margin)
 
-    thin = {"color": INK, "linewidth": 0.7, "clip_on": False}
+    thin: dict[str, Any] = {"color": INK, "linewidth": 0.7, "clip_on": False}
     panel.plot([place(1), place(len(everyone))], [0.42, 0.42], **thin)
     for rank in range(1, len(everyone) + 1, -(-len(everyone) // 15)):
         panel.plot([place(rank)] * 2, [0.38, 0.42], **thin)
@@ -157,7 +158,7 @@ def _shifted(study: Study, methods: list[str]) -> Iterator[Drawing]:
         for method in methods
     ]
     powers = np.log10(np.clip(errors, SOLVED, 1e300))
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         "Centred": {"marker": "o", "color": BLUE, "markerfacecolor": "white", "markersize": 4.5},
         "Shifted": {"marker": "D", "color": ORANGE, "markersize": 2.8},
     }
@@ -168,7 +169,7 @@ def _shifted(study: Study, methods: list[str]) -> Iterator[Drawing]:
         rows=[centred.name.removeprefix("classic_") for centred, _ in pairs],
         columns=5,
         row_height=0.125,
-        legend=[(Line2D([], [], linestyle="", **style), key) for key, style in styles.items()],  # type: ignore[arg-type]
+        legend=[(Line2D([], [], linestyle="", **style), key) for key, style in styles.items()],
     )
     floor = round(np.log10(SOLVED))
     top = np.fmax.reduce(powers, axis=None, initial=0)

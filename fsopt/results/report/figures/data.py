@@ -1,11 +1,13 @@
 """Figures that describe one dataset, and its clusters."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.labels import minus
 from fsopt.results.report.figures.marks import (
     COLOURS,
     MARKERS,
@@ -48,12 +50,12 @@ def _correlations(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
         [dataset], rows=names, wide=wide, row_height=min(cell, 0.35), below=below, right=0.6
     )
     texts = [
-        ["" if np.isnan(v) else f"{v:z.2f}".replace("-", "\N{MINUS SIGN}") for v in line]
+        ["" if np.isnan(v) else minus(f"{v:z.2f}") for v in line]
         for line in values[: len(names) * (len(names) <= _MOST_NUMBERED)]
     ]
     draw_heat(sheet.panels[0], values, texts, signed=True)
     sheet.panels[0].set_xticks(range(len(names)), labels, rotation=angle)
-    colour_key(sheet, "r", {-1: "\N{MINUS SIGN}1", 0: "0", 1: "1"})
+    colour_key(sheet, "r", {-1: minus("-1"), 0: "0", 1: "1"})
     caption = "Pearson's r on all rows: the target, then the features most correlated with it."
     yield sheet.finish(study.stem("correlations", dataset.name), "Correlations", caption)
 
@@ -63,18 +65,19 @@ def _pca(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:
     if rows.empty:
         return
     clusters = list(rows.groupby("cluster"))
-    styles = [
+    styles: list[dict[str, Any]] = [
         {"color": COLOURS[at % 10], "marker": MARKERS[(at + at // 10) % 10], "markersize": 3.5}
         for at in range(len(clusters))
     ]
     keys = [
-        (Line2D([], [], linestyle="", **style), f"Cluster {cluster} (n = {len(members):,})")  # type: ignore[arg-type]
+        (Line2D([], [], linestyle="", **style), f"Cluster {cluster} (n = {len(members):,})")
         for (cluster, members), style in zip(clusters[:_MOST_CLUSTER_KEYS], styles, strict=False)
     ]
     x, y = (f"PC{n} ({percent(rows[f'pc{n}_share'].iloc[0], 0)} of variance)" for n in (1, 2))
     sheet = Sheet([dataset], [method], x=x, y=y, aspect=0.85, legend=keys)
     for (_, members), style in zip(clusters, styles, strict=True):
-        draw_points(sheet.panels[0], *members[["pc1", "pc2"]].to_numpy(float).T, alpha=0.7, **style)
+        first, second = members[["pc1", "pc2"]].to_numpy(float).T
+        draw_points(sheet.panels[0], first, second, alpha=0.7, **style)
     caption = (
         "The best seed's clusters, on the principal components of the features that made them."
     )

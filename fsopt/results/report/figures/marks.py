@@ -14,7 +14,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.figures.sheet import BLUE, GREY, INK, Sheet, fitted, text_width
+from fsopt.results.report.figures.labels import fitted, text_width
+from fsopt.results.report.figures.sheet import BLUE, GREY, INK, Sheet
 from fsopt.results.report.study import MOST_DRAWN_METHODS, Study
 
 Curve = tuple[np.ndarray, np.ndarray]
@@ -78,19 +79,16 @@ class Scale:
 
 def whole_ticks(axis: Axis) -> None:
     if isinstance(locator := axis.get_major_locator(), MaxNLocator):
-        locator.set_params(integer=True, min_n_ticks=1)
+        locator.set_params(integer=True, min_n_ticks=1 + (np.ptp(axis.get_view_interval()) > 2))
 
 
 def line_style(at: int) -> dict[str, Any]:
-    marker = {"marker": MARKERS[at], "markevery": (0.03 + 0.02 * at, 0.25), "markeredgewidth": 0}
+    marker = {"marker": MARKERS[at], "markeredgewidth": 0}
     return {"color": COLOURS[at], "linestyle": _DASHES[at % 3], "markersize": 3.5, **marker}
 
 
 def line_keys(methods: Iterable[str]) -> list[tuple[Artist, str]]:
-    return [
-        (Line2D([], [], **line_style(at) | {"markevery": None}), method)
-        for at, method in enumerate(methods)
-    ]
+    return [(Line2D([], [], **line_style(at)), method) for at, method in enumerate(methods)]
 
 
 def draw_lines(
@@ -108,26 +106,34 @@ def draw_lines(
         low, centre, high = scale(y)
         if banded:
             panel.fill_between(x, low, high, color=COLOURS[at], alpha=0.16, linewidth=0)
-        # Markers spaced along a line need one with some length.
         known = np.isfinite(centre)
-        style = line_style(at) | ({} if known.sum() > 1 else {"markevery": None})
-        panel.plot(x[known], centre[known], zorder=3 - at / 100, **style)
+        spacing = (0.03 + 0.02 * at, 0.25) if known.sum() > 1 else None
+        panel.plot(
+            x[known], centre[known], zorder=3 - at / 100, markevery=spacing, **line_style(at)
+        )
     scale.label(panel.yaxis)
     panel.grid(axis="y")
 
 
 def line_sheet(
-    dataset: DatasetInfo, curves: dict[str, Curve], linear: bool = False, **frame: Any
+    dataset: DatasetInfo,
+    curves: dict[str, Curve],
+    notes: Sequence[str] = (),
+    linear: bool = False,
+    **frame: Any,
 ) -> tuple[Sheet, str]:
     """A few methods share a panel, and more get one each. Also returns words for the caption."""
     lines = list(curves.values())
     if len(lines) <= _MOST_IN_ONE_PANEL:
-        sheet = Sheet([dataset], legend=line_keys(curves), **frame)
+        keys = [f"{note}: {name}" for name, note in zip(curves, notes, strict=False)]
+        sheet = Sheet([dataset], legend=line_keys(keys or curves), **frame)
         draw_lines(sheet.panels[0], dict(enumerate(lines)), (), linear)
         return sheet, band_words(len(lines))
-    sheet = Sheet([dataset], list(curves), columns=5 if len(lines) > 16 else 4, **frame)
+    sheet = Sheet([dataset], list(curves), **frame)
     for panel, line in zip(sheet.panels, lines, strict=True):
         draw_lines(panel, {0: line}, lines, linear)
+    for panel, note in zip(sheet.panels, notes, strict=False):
+        panel.text(1, 0.05, note, ha="right", size=6, transform=panel.transAxes)
     return sheet, f"{band_words(1)} Grey lines are the other methods."
 
 
@@ -144,14 +150,14 @@ def draw_bars(panel: Axes, starts: Any, ends: np.ndarray, leaky: Sequence[bool] 
     known = np.isfinite(starts) & np.isfinite(ends)
     grey = np.array(leaky or [False] * len(ends))[known]
     fills, edges = np.where(grey, "#E4E8EC", FILL), np.where(grey, GREY, BLUE)
-    panel.add_collection(PolyCollection(corners[known], facecolors=fills, edgecolors=edges))  # type: ignore[arg-type]
+    panel.add_collection(PolyCollection(corners[known], facecolors=fills, edgecolors=edges))
     panel.autoscale_view(scaley=False)
     panel.grid(axis="x")
 
 
 def draw_ranges(panel: Axes, low: np.ndarray, high: np.ndarray, **style: Any) -> None:
     rows, gaps = np.arange(len(low)), np.full(len(low), np.nan)
-    style = {"color": INK, "linewidth": 0.7, "marker": "|", "markeredgewidth": 0.7} | style
+    style = {"color": INK, "linewidth": 0.7, "marker": "|", "markeredgewidth": 0.7, **style}
     panel.plot(np.c_[low, high, gaps].ravel(), np.repeat(rows, 3), **style)
 
 
@@ -167,6 +173,9 @@ def draw_boxes(panel: Axes, samples: list[np.ndarray], leaky: Sequence[bool] = (
     draw_bars(panel, low, high, leaky)
     panel.plot(median, range(len(median)), "|", color=INK, markersize=7, markeredgewidth=1.3)
     scale.label(panel.xaxis, 4)
+    if len(samples) > 8:  # Stripes lead the eye from a name to its box.
+        for row in range(1, len(samples), 2):
+            panel.axhspan(row - 0.5, row + 0.5, color="#F3F6F9", linewidth=0, zorder=0)
 
 
 def column_labels(names: Iterable[str], inches: float) -> tuple[list[str], int, float]:

@@ -1,6 +1,7 @@
 """One dataset's held-out predictions."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,11 +76,11 @@ def _roc(study: Study, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> 
     for method, rows in found.items():
         seeds = np.array(list(_seed_curves(dataset, rows)) or [_FALSE_POSITIVE_RATES * np.nan])
         low, _, high = quartiles(seeds)
-        label = f"{method}, AUC {number(study.score(dataset.name, method, 'auc').mean)}"
         rates = np.c_[np.zeros(3), np.array([low, seeds.mean(axis=0), high])]
-        curves[label] = np.r_[0, _FALSE_POSITIVE_RATES], rates
+        curves[method] = np.r_[0, _FALSE_POSITIVE_RATES], rates
     frame = {"x": "1 \N{MINUS SIGN} specificity", "y": "Sensitivity", "aspect": 0.9}
-    sheet, bands = line_sheet(dataset, curves, linear=True, **frame)
+    areas = [f"AUC {number(study.score(dataset.name, method, 'auc').mean)}" for method in curves]
+    sheet, bands = line_sheet(dataset, curves, areas, linear=True, **frame)
     for panel in sheet.panels:
         panel.plot([0, 1], [0, 1], **REFERENCE)
         panel.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
@@ -131,11 +132,11 @@ def _confusion(
     return sheet.finish(name, "Confusion matrix", sentences(caption, left_out))
 
 
-def draw_points(panel: Axes, x: np.ndarray, y: np.ndarray, **style: object) -> None:
+def draw_points(panel: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
     """Of too many, an even sample."""
     at = np.linspace(0, len(x) - 1, min(len(x), MOST_POINTS)).round().astype(int)
-    style = {"color": BLUE, "marker": "o", "markersize": 2.5, "alpha": 0.5} | style
-    panel.plot(x[at], y[at], linestyle="", markeredgewidth=0, **style)  # type: ignore[arg-type]
+    style = {"color": BLUE, "marker": "o", "markersize": 2.5, "alpha": 0.5, **style}
+    panel.plot(x[at], y[at], linestyle="", markeredgewidth=0, **style)
 
 
 def _regression(

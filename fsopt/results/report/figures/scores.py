@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.metrics import CLASSIFICATION
+from fsopt.results.report.figures.labels import minus, tick_text
 from fsopt.results.report.figures.marks import (
     FILL,
     draw_bars,
@@ -15,7 +17,7 @@ from fsopt.results.report.figures.marks import (
 )
 from fsopt.results.report.figures.sheet import ORANGE, Drawing, Sheet
 from fsopt.results.report.study import Study
-from fsopt.results.report.words import number, p_equals, sentences
+from fsopt.results.report.words import UNDEFINED, p_equals, sentences
 
 _BARS = {
     "classification": ["accuracy", "sensitivity", "specificity", "mcc"],
@@ -35,20 +37,23 @@ def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
         if not any(map(len, found)):
             return
         alone = len(columns) == 1
-        titles, x = ([""], *columns) if alone else (list(columns), "")
+        titles, x = ([""], "".join(columns)) if alone else (list(columns), "")
         sheet = Sheet([dataset], titles, x=x, rows=methods)
         for panel, column in zip(sheet.panels, columns.values(), strict=True):
             samples = [rows[column].to_numpy(float) for rows in found]
             draw_boxes(panel, samples, [method in study.leaky for method in methods])
             if column == "n_features":
                 whole_ticks(panel.xaxis)
+            elif column in CLASSIFICATION:
+                start, end = panel.get_xlim()
+                panel.set_xlim(start, min(end, 1 + 0.05 * (end - start)))
         caption = sentences(spread, study.cautions([], methods))
         yield sheet.finish(study.stem(name, dataset.name), title, caption)
 
     if study.supervised and study.scored(dataset.name):
         yield _bars(study, dataset, methods)
     metrics = {study.metric_name(m): m for m in _BOXES.get(study.task, ["fitness"])}
-    yield from boxes("box_plot", f"Spread over {job}", "metrics", metrics)
+    yield from boxes("box_plot", "Spread of the scores", "metrics", metrics)
     yield from _permutations(study, dataset, methods)
     if study.task != "functions" and study.selecting:
         size = {f"Features kept, of {len(dataset.features):,}": "n_features"}
@@ -58,7 +63,9 @@ def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
 
 def _bars(study: Study, dataset: DatasetInfo, methods: list[str]) -> Drawing:
     metrics = _BARS[study.task]
-    sheet = Sheet([dataset], [study.metric_name(metric) for metric in metrics], rows=methods)
+    sheet = Sheet(
+        [dataset], [study.metric_name(metric) for metric in metrics], rows=methods, right=0.42
+    )
     for panel, metric in zip(sheet.panels, metrics, strict=True):
         scores = [study.score(dataset.name, method, metric) for method in methods]
         mean, low, high = np.array([[s.mean, s.ci_low, s.ci_high] for s in scores]).T
@@ -66,14 +73,11 @@ def _bars(study: Study, dataset: DatasetInfo, methods: list[str]) -> Drawing:
         draw_ranges(panel, low, high)
         negative = np.fmin.reduce(np.r_[mean, low, 0]) < 0
         panel.set_xlim(None if negative else 0, None if metric in ("rmse", "mae") else 1.02)
-        # Each value goes in its bar, or after the interval, where there is room.
-        start, end = panel.get_xlim()
-        for row, (value, least, most) in enumerate(zip(mean, low, high, strict=True)):
-            places = {0: np.fmin(value, least), np.fmax(np.fmax(value, most), 0): end}
-            free = [at for at, limit in places.items() if limit - at > 0.33 * (end - start)]
-            if free:
-                text = number(value).replace("-", "\N{MINUS SIGN}")
-                panel.text(free[0] + 0.03 * (end - start), row, text, va="center_baseline", size=6)
+        for row, value in enumerate(mean):
+            text = f"{value:.3f}" if abs(value) < 10 else tick_text(float(f"{value:.3g}"))
+            text = UNDEFINED if np.isnan(value) else minus(text)
+            beside = panel.get_yaxis_transform()
+            panel.text(1.04, row, text, va="center_baseline", size=6, transform=beside)
     caption = sentences("Means with 95% intervals.", study.cautions([], methods))
     return sheet.finish(study.stem("metrics", dataset.name), "Held-out performance", caption)
 

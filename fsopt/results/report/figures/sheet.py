@@ -1,13 +1,10 @@
 """A figure's frame: panels laid out in inches from measured labels, so it is drawn only once."""
 
 import io
-import textwrap
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import matplotlib
@@ -15,13 +12,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
-from matplotlib.textpath import text_to_path
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.words import one_line
+from fsopt.results.report.figures.labels import fitted, line_count, text_width, tick_text
 
 COLUMN, PAGE = 3.5, 7.2
 """A journal's two figure widths."""
@@ -30,7 +26,7 @@ LINE = 0.125
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9AA3AD", "#1B2430"
 
 _DPI, _POINTS = 300, 7
-_PAD, _TICKS, _AXIS_LABEL, _ROW_GAP = 0.08, 0.4, 0.16, 0.26
+_PAD, _TICKS, _AXIS_LABEL = 0.08, 0.4, 0.16
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS", "Droid Sans Fallback")
 _STYLE = {
     "font.size": _POINTS,
@@ -76,53 +72,13 @@ def house_style() -> Iterator[None]:
         yield
 
 
-@lru_cache(maxsize=4096)
-def _inches(line: str) -> float:
-    return text_to_path.get_text_width_height_descent(line, FontProperties(), False)[0] / 72
-
-
-def text_width(labels: Iterable[str]) -> float:
-    return max((_inches(line) for label in labels for line in label.splitlines()), default=0)
-
-
-def fitted(labels: Iterable[str], inches: float, lines: int = 2) -> list[str]:
-    """Labels wrapped to a width. One still too long loses its middle, and stays distinct."""
-    short = [_fitted(one_line(label), inches, lines) for label in labels]
-    seen = Counter(short)
-    return [f"{at}. {label}" if seen[label] > 1 else label for at, label in enumerate(short, 1)]
-
-
-def _fitted(label: str, inches: float, lines: int) -> str:
-    if len(label) < 200 and _inches(label) <= inches:
-        return label
-    for width in range(int(inches * 20), 4, -1):
-        parts = textwrap.wrap(label, width)
-        if len(parts) > lines:
-            room, tail = width * lines, max(width * lines // 2, min(8, width * lines - 3))
-            cut = label if len(label) <= room else f"{label[: room - tail - 1]}…{label[-tail:]}"
-            parts = [cut[at : at + width] for at in range(0, len(cut), width)]
-        if text_width(parts) <= inches:
-            break
-    return "\n".join(parts)
-
-
-def line_count(labels: Iterable[str]) -> int:
-    return max((label.count("\n") + 1 for label in labels if label), default=0)
-
-
-def tick_text(value: float, _: Any = None) -> str:
-    plain = f"{round(value, 12) + 0.0:.7g}" if 1e-4 <= abs(value) < 1e6 else f"{value:.4g}"
-    plain = "0" if value == 0 else plain.replace("e+0", "e").replace("e-0", "e-")
-    return plain.replace("-", "\N{MINUS SIGN}")
-
-
 def _row_labels(rows: Sequence[str], wide: bool) -> list[str]:
     return fitted(rows, 1.7 if wide else 1.35)
 
 
 def panel_width_beside(rows: Sequence[str], columns: int, wide: bool) -> float:
     """The least that a sheet with these rows gives each panel."""
-    margins = text_width(_row_labels(rows, wide)) + 0.5 + _ROW_GAP * (columns - 1)
+    margins = text_width(_row_labels(rows, wide)) + 0.5 + 0.26 * (columns - 1)
     return ((PAGE if wide else COLUMN) - margins) / columns
 
 
@@ -137,7 +93,7 @@ class Sheet:
         x: str = "",
         y: str = "",
         rows: Sequence[str] = (),
-        columns: int = 4,
+        columns: int | None = None,
         wide: bool | None = None,
         aspect: float = 0.72,
         row_height: float = 0.17,
@@ -145,15 +101,15 @@ class Sheet:
         right: float = 0.16,
         legend: Sequence[tuple[Artist, str]] = (),
     ) -> None:
-        """`below` is the room for each panel's x ticks, and `right` the margin."""
-        lines = -(-len(titles) // columns)
+        """`below` is the room for each panel's x ticks, and `right` that beside it."""
+        lines = -(-len(titles) // (columns or (5 if len(titles) > 16 else 4)))
         columns = -(-len(titles) // lines)
         self.wide = columns > 1 if wide is None else wide
         self.width = width = PAGE if self.wide else COLUMN
         self._simulated = any(dataset.simulated for dataset in datasets)
         names = _row_labels(rows, self.wide)
         left = _PAD + _AXIS_LABEL * bool(y) + (text_width(names) + 0.08 if rows else _TICKS)
-        gap = _ROW_GAP if rows else _TICKS + 0.14
+        gap = right + 0.1 if rows else _TICKS + 0.14
         panel_width = (width - left - right - gap * (columns - 1)) / columns
         pitch = max(row_height, LINE * line_count(names) + 0.04)
         height = max(len(rows) * pitch, 0.4) if rows else min(panel_width * aspect, 3)
@@ -218,7 +174,7 @@ class Sheet:
     def finish(self, name: str, title: str, caption: str) -> Drawing:
         canvas, png, pdf = FigureCanvasAgg(self.figure), io.BytesIO(), io.BytesIO()
         canvas.draw()
-        image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())  # type: ignore[arg-type]
+        image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
         image.convert("RGB").save(png, "png", compress_level=4, dpi=(_DPI, _DPI))
         self.figure.savefig(pdf, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
         return Drawing(name, title, caption, self.wide, png.getvalue(), pdf.getvalue())

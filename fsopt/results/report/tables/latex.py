@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
-from fsopt.results.report.tables.table import Bold, Rows, Table
+from fsopt.results.report.tables.table import HEADER_WIDTH, TEXT_WIDTH, Bold, Rows, Table
 from fsopt.results.report.words import one_line
 
 _LINES_A_PAGE, _CHARACTERS_A_LINE = 44, 125
-_TEXT_WIDTH, _HEADER_WIDTH, _MOST_LINES = 36, 16, 30
+_MOST_LINES = 30
 _FLOATS_AT_ONCE = 8
 
 _MATHS = {"±": "pm", "≤": "leq", "≥": "geq", "\N{MULTIPLICATION SIGN}": "times", "·": "cdot"}
@@ -87,10 +87,12 @@ def _letter(letter: str) -> str:
         name = greek[2].lower().replace("lamda", "lambda")
         name = name.capitalize() if greek[1] == "CAPITAL" else name
         return _LOOK_LATIN.get(name, f"$\\{name}$")
-    base, *marks = unicodedata.normalize("NFKD", letter)
+    base, *marks = list(unicodedata.normalize("NFKD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
-    if base != letter and (base.isascii() or "GREEK" in unicodedata.name(base, "")):
+    if base != letter and (
+        base.isascii() or base in _COMMANDS or "GREEK" in unicodedata.name(base, "")
+    ):
         return "".join(_letter(part) for part in [base, *marks] if not unicodedata.combining(part))
     return f"{{[}}U+{ord(letter):04X}{{]}}"
 
@@ -106,7 +108,7 @@ def _row(table: Table, row: list[str], columns: list[int], is_header: bool = Fal
     for column in columns:
         text, is_text = row[column], table.is_text(column)
         if is_header or is_text:
-            lines = _wrapped(text, _TEXT_WIDTH if is_text else _HEADER_WIDTH)
+            lines = _wrapped(text, TEXT_WIDTH if is_text else HEADER_WIDTH)
         else:
             lines = [text.replace("-", "\N{MINUS SIGN}")]
         cell = r"\\".join(map(escape, lines))
@@ -118,11 +120,7 @@ def _row(table: Table, row: list[str], columns: list[int], is_header: bool = Fal
 
 
 def _column_sets(table: Table) -> list[list[int]]:
-    rows = [row for group in table.groups for row in group]
-    widths = [
-        2 + min(max(min(len(name), _HEADER_WIDTH), *(len(row[at]) for row in rows)), _TEXT_WIDTH)
-        for at, name in enumerate(table.header)
-    ]
+    widths = table.widths
     keys, rest = list(range(table.keys)), range(table.keys, len(widths))
     room = max(_CHARACTERS_A_LINE - sum(widths[: table.keys]), _CHARACTERS_A_LINE // 2)
     parts = -(-sum(widths[table.keys :]) // room)
@@ -132,9 +130,9 @@ def _column_sets(table: Table) -> list[list[int]]:
 
 def _pages(table: Table) -> Iterator[list[Rows]]:
     def height(rows: Rows) -> float:
-        return sum(max(len(_wrapped(cell, _TEXT_WIDTH)) for cell in row) for row in rows)
+        return sum(max(len(_wrapped(cell, TEXT_WIDTH)) for cell in row) for row in rows)
 
-    room = _LINES_A_PAGE + 1 - max(len(_wrapped(name, _HEADER_WIDTH)) for name in table.header)
+    room = _LINES_A_PAGE + 1 - max(len(_wrapped(name, HEADER_WIDTH)) for name in table.header)
     page: list[Rows] = []
     used = 0.0
     for group in table.groups:

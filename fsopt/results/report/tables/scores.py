@@ -147,5 +147,9 @@ def timings(study: Study) -> Iterator[Table]:
         if method in seconds.index
     ]
     note = "A job is one fold of one seed." if study.supervised else "A job is one seed."
-    note = sentences(note, "Times differ from run to run.", study.cautions(study.datasets))
+    note = sentences(
+        note,
+        "Times differ from run to run, and a worker's first job includes loading code.",
+        study.cautions(study.datasets),
+    )
     yield Table("timings", "Time", ["Method", "Jobs", "Median (s)", "Total (s)"], [rows], note)

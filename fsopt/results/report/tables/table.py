@@ -8,6 +8,7 @@ from fsopt.results.report.study import Study
 from fsopt.results.report.words import sentences
 
 Rows = list[list[str]]
+TEXT_WIDTH, HEADER_WIDTH = 36, 18
 
 
 class Bold(str):
@@ -29,6 +30,15 @@ class Table:
     keys: int = 1
     """How many leading columns name a row. They repeat when a wide table is split."""
     ends_in_text: bool = False
+
+    @property
+    def widths(self) -> list[int]:
+        """Of each column in characters, with a gap, once long texts have wrapped."""
+        rows = [row for group in self.groups for row in group]
+        return [
+            2 + min(max(min(len(name), HEADER_WIDTH), *(len(row[at]) for row in rows)), TEXT_WIDTH)
+            for at, name in enumerate(self.header)
+        ]
 
     def is_text(self, column: int) -> bool:
         return column < self.keys or (self.ends_in_text and column == len(self.header) - 1)

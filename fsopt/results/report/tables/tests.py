@@ -79,7 +79,7 @@ def _pairs(study: Study) -> Table:
             if not too_many or best & {row.method, row.versus}
         ]
 
-    title = f"Paired tests of {study.metric_word(study.headline)}"
+    title = f"Paired tests of the {study.metric_word(study.headline)}"
     header = ["Method", "Versus", "Difference", "p", "Adjusted p", "Verdict"]
     note = sentences(
         "The difference is the method's mean less the other's. Holm-adjusted over all pairs.",

@@ -1,0 +1,114 @@
+import re
+import socket
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fsopt
+from fsopt.cli.predict import write_predictions
+from fsopt.cli.serve import create_app, serve_model
+from fsopt.errors import InputError
+from fsopt.runners.final_model import FinalModel
+
+pytest.importorskip("flask")
+pytest.importorskip("waitress")
+
+
+def fitted(folder, **spec):
+    fsopt.run({"seeds": 1, "report": False, **spec}, folder / "results", n_jobs=1)
+    return FinalModel.open(folder / "results")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("serve"), np.random.default_rng(0)
+    ill = np.arange(40) % 2
+    rows = {"crp": np.arange(40) + 50 * ill, "age": rng.integers(20, 80, 40)}
+    rows |= {"sex": rng.choice(["f", "m"], 40), "ill": np.where(ill, "yes", "no")}
+    pd.DataFrame(rows).to_csv(folder / "rows.csv", index=False)
+    dataset = {"path": str(folder / "rows.csv"), "target": "ill"}
+    dataset |= {"missing": [999], "replace": {"<5": 2.5}}
+    return fitted(folder, dataset=dataset, optimizer="none", folds=2, advice={"yes": "Refer."})
+
+
+def shown(response, element):
+    found = re.search(rf'<(\w+) id="{element}".*?</\1>', response.text, re.DOTALL)
+    return found and " ".join(unescape(re.sub("<.*?>", " ", found[0])).split())
+
+
+def post(model, *values):
+    data = {f"f{at}": value for at, value in enumerate(values)}
+    return create_app(model).test_client().post("/", data=data)
+
+
+@pytest.mark.parametrize("row", [("80", "50", "f"), ("<5", "999", "m"), ("500", "", "")])
+def test_the_form_agrees_with_predict(model, row, tmp_path):
+    (tmp_path / "new.csv").write_text("crp,age,sex\n" + ",".join(row) + "\n")
+    write_predictions(model, tmp_path / "new.csv", tmp_path / "out.csv")
+    expected = pd.read_csv(tmp_path / "out.csv", keep_default_na=False).iloc[0]
+    response = post(model, *row)
+    assert shown(response, "prediction") == expected["predicted"]
+    assert shown(response, "scores") == f"Score for yes {expected['score']:.3f}"
+    assert bool(shown(response, "advice")) == bool(expected["advice"])
+    for element, column in ("outside", "outside_range"), ("imputed", "imputed"):
+        named = re.findall(r"\b(crp|age|sex)\b", shown(response, element) or "")
+        assert "; ".join(named) == expected[column]
+
+
+def test_the_empty_form_gives_ranges_and_the_nested_estimate(model):
+    response = create_app(model).test_client().get("/?f0=80")
+    assert shown(response, "f0-note") == "Training range: 0 to 89"
+    assert f"Accuracy {model.card.estimate['accuracy'].mean:.3f} 95%" in shown(response, "estimate")
+    assert not re.search('Simulated|log2|id="result"|value="80"', response.text)
+    assert response.headers["Cache-Control"] == "no-store"
+
+
+@pytest.mark.parametrize("typed", ["high", "1,234", "inf", "1e999", "9" * 5000])
+def test_a_bad_number_is_refused_beside_its_field_and_kept(model, typed):
+    response = post(model, typed, "41", "other")
+    assert response.status_code == 422
+    assert shown(response, "refused") == "No result. Correct crp , sex ."
+    assert response.text.count('class="error"') == 2
+    assert all(f'value="{value}"' in response.text for value in (typed, "41", "other"))
+
+
+def test_an_all_blank_form_predicts_nothing(model):
+    assert shown(post(model, "", " ", ""), "refused") == "No result. Enter at least one value."
+
+
+def test_foreign_hosts_and_huge_requests_are_refused(model):
+    client = create_app(model).test_client()
+    hosts = ["127.0.0.1:8000", "localhost", "other.invalid", "localhost.other.invalid"]
+    codes = [client.get("/", headers={"Host": host}).status_code for host in hosts]
+    assert codes == [200, 200, 400, 400]
+    assert post(model, "1" * 2_000_000).status_code == 413
+
+
+def test_a_port_in_use_is_an_input_error(model):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="in use"):
+        serve_model(model, taken.getsockname()[1])
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"task": "regression", "dataset": "blood_count", "folds": 2},
+        {"task": "clustering", "dataset": "covid_cohort"},
+        {"dataset": "heart_failure_counts", "folds": 2},
+    ],
+    ids=["regression", "clustering", "5000 genes"],
+)
+def test_other_models(spec, tmp_path):
+    model = fitted(tmp_path, optimizer="none", **spec)
+    card, row = model.card, model.high
+    typed = [card.levels[at][int(v)] if at in card.levels else str(v) for at, v in enumerate(row)]
+    response, expected = post(model, *typed), model.predict(row[None]).values[0]
+    if card.task == "regression":
+        assert float(shown(response, "prediction")) == pytest.approx(expected, abs=0.001)
+    else:
+        assert shown(response, "prediction").removeprefix("Cluster ") == expected
+    assert "Simulated data" in response.text
+    assert ("log2 counts per million" in response.text) == card.counts
+    assert not shown(response, "outside")

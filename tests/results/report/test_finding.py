@@ -1,0 +1,72 @@
+import re
+
+import pytest
+
+from fsopt.results.report.finding import findings
+from fsopt.results.report.study import Study
+from fsopt.results.report.words import listed, numbers, p_value
+
+
+def found(made):
+    return " ".join(" ".join(one) for one in findings(Study(made.manifest, made.tables())))
+
+
+def test_a_planted_difference_is_reported_whichever_method_is_first(study):
+    for signals, winner, loser in ([0, 2], "b", "a"), ([2, 0], "a", "b"):
+        text = found(study(methods=["a", "b"], rows=200).simulate(signals))
+        assert f"{winner} had the highest held-out accuracy of 2 methods: 100.0%" in text
+        assert f"find {winner} significantly better than {loser}" in text
+        assert "does better than chance" in text
+
+
+def test_noise_is_not_called_a_result(study):
+    text = found(study(methods=["a", "b"], rows=200).simulate([0, 0]))
+    assert re.search("do not find . significantly different", text)
+    assert "nothing shows that it beats chance" in text
+    assert "commonest class would score 50.0%" in text
+    assert "may lead by luck" in text
+
+
+def test_a_leaky_method_is_never_the_best(study):
+    made = study(methods=["cheat", "fair"]).simulate([2, 0])
+    made.manifest.methods[0].leaky = True
+    assert "cheat" not in found(made)
+    made.manifest.methods[1].leaky = True
+    assert found(made) == "There is no finding: only leaky methods have results."
+
+
+def test_lower_is_better_in_regression(study):
+    text = found(study("regression", ["loose", "tight"]).simulate([1, 10]))
+    assert "tight had the lowest held-out RMSE" in text
+    assert "better than predicting the mean" in text
+
+
+@pytest.mark.parametrize(("seeds", "possible"), [(6, False), (7, True)])
+def test_too_few_seeds_are_named_exactly_when_no_test_can_succeed(study, seeds, possible):
+    text = found(study("functions", ["a", "b", "c"], seeds=seeds).simulate([0, 5, 10]))
+    assert ("c significantly better than a and b" in text) == possible
+    assert ("no pair could have differed" in text) != possible
+
+
+@pytest.mark.parametrize(
+    ("shuffles", "signal", "verdict"),
+    [(19, 2, "cannot give a significant"), (20, 2, "unlikely"), (20, -2, "chance could explain")],
+)
+def test_the_permutation_test_is_worded_by_its_result(study, shuffles, signal, verdict):
+    made = study()
+    made.manifest.permutations = shuffles
+    assert verdict in found(made.simulate([signal]).simulate([0], "permutation"))
+
+
+def test_a_method_that_needs_the_centre_is_named(functions):
+    remarks = findings(Study(functions.manifest, functions.tables))[-1][1]
+    assert "times larger for woa (1 of 1)." in remarks
+
+
+def test_words():
+    assert numbers(0.999, 1.8e-4, float("nan")) == ["0.999", "0.000", "\N{EN DASH}"]
+    assert numbers(1e-200, -0.0) == ["1.00E-200", "0.00E+00"]
+    assert [p_value(p) for p in (0.0499, 0.05, 0)] == ["0.049", "0.050", "<0.001"]
+    assert [listed(names, 2) for names in ("", "a", "abc", "abcd")] == [
+        *["", "a", "a, b and c", "a, b and 2 others"]
+    ]
