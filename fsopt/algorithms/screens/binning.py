@@ -57,7 +57,7 @@ def information(codes: np.ndarray, target: np.ndarray, *, corrected: bool = Fals
         return shared
 
     # Rounding lets features with the same counts in another order tie.
-    return by_blocks(measure, codes).round(12)
+    return by_blocks(measure, codes, (int(codes.max()) + 1) * len(sizes)).round(12)
 
 
 def _tally(codes: np.ndarray) -> np.ndarray:

@@ -102,7 +102,7 @@ class DifferentialExpression(Screen):
         if not expressed.any():
             return result
         counts = study.counts.compress(expressed, axis=1)
-        if not (read := counts.any(axis=1)).all():  # a failed library has no depth to divide by
+        if not (read := counts.max(axis=1) > 0).all():  # a failed library has no depth to divide by
             study = study.rows(read)
             return self._test(study) if _testable(study) else result
         if self.counts_test == "deseq2":

@@ -7,11 +7,13 @@ path for the logistic losses that is quick on wide tables or with many classes.
 import numpy as np
 from numba import njit
 
+from fsopt.algorithms.screens.base import highest
 from fsopt.algorithms.training import Training
 
 _TOLERANCE = 1e-7
 _MOST_STEPS = 50
 _MOST_SWEEPS = 1000
+_FEWEST_ADMITTED = 50
 
 
 def encode_targets(data: Training) -> np.ndarray:
@@ -59,7 +61,10 @@ class PenalisedModel:
             entering = (np.abs(gradient) > l1 * (1 + 1e-3)) & (self.weights == 0)
             if settled and not entering.any():
                 return
-            active = entering | (self.weights != 0)
+            active = self.weights != 0
+            # Thousands of correlated genes can pass the test at once, yet few of them will stay.
+            waiting, room = np.flatnonzero(entering), _FEWEST_ADMITTED + int(active.sum())
+            active.flat[waiting[highest(np.abs(gradient.flat[waiting]), room)]] = True
             active[:, 0] = True
             gain = self._step(active, gradient, means, self._shares @ losses, l1, l2)
             if not gain:

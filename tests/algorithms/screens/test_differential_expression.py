@@ -1,5 +1,6 @@
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,9 @@ from scipy import stats
 from fsopt.algorithms.screens.differential_expression import DifferentialExpression
 from fsopt.algorithms.screens.gene_tests import size_factors
 from fsopt.algorithms.screens.meta_analysis import benjamini_hochberg, fisher, same_direction
+from fsopt.datasets.load import load_table
+from fsopt.datasets.simulated.heart_failure_counts import planted_genes
+from fsopt.datasets.spec import DatasetSpec
 from fsopt.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -125,3 +129,17 @@ def test_check_names_what_is_wrong(counted, monkeypatch):
         quick.check(replace(counted, counts=counted.counts - 1))
     with pytest.raises(InputError, match="lower min_count"):
         quick.check(replace(counted, counts=counted.counts / 1e4))
+
+
+@pytest.mark.parametrize(("test", "genes"), [("t", 5000), ("deseq2", 1000)])
+def test_the_simulated_hearts_planted_genes_are_found_at_the_stated_rate(table, test, genes):
+    if test == "deseq2":
+        pytest.importorskip("pydeseq2")
+    hearts = load_table(DatasetSpec(builtin="heart_failure_counts"), "classification", Path())
+    training = table(hearts.X, hearts.y, studies=hearts.studies, counts=hearts.counts)
+    planted = np.isin(hearts.features, list(planted_genes()))[:genes]
+    screen = DifferentialExpression(counts_test=test)
+    called = screen.calls(training.features(np.arange(genes))).called
+    assert called[planted].mean() >= 0.9
+    # The rate is an expectation, so one table may pass it by chance.
+    assert stats.binomtest(called[~planted].sum(), called.sum(), 0.05, "greater").pvalue > 0.05

@@ -1,5 +1,6 @@
 """The selectors that need no learner: the lasso, RFE, Boruta, top-k, the graph and EPOA."""
 
+import tracemalloc
 from dataclasses import replace
 from itertools import combinations
 
@@ -272,3 +273,15 @@ def test_epoa_reports_its_subsets_fitness_and_halves_a_narrow_table():
     assert (found.mask.sum(), found.mask[4], found.evaluations) == (15, True, 301)
     again = EntropyFitness(task.training, "entropy", 1)(found.mask[None])[0]
     assert found.curve[-1] == found.fitness == pytest.approx(again, abs=1e-12)
+
+
+def test_the_lasso_needs_little_memory_when_every_gene_follows_one_factor():
+    rng = np.random.default_rng(0)
+    factor = rng.normal(size=40)
+    task = task_of(factor[:, None] + rng.normal(size=(40, 5000)) / 10, (factor > 0).astype(int))
+    Lasso().select(task_of(*planted(2)))  # compiles
+    tracemalloc.start()
+    Lasso().select(task)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * task.training.X.nbytes
