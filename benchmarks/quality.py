@@ -1,4 +1,4 @@
-"""The recommended method beside the lasso, P1's kind of wrapper and two all-features models.
+"""The recommended method beside the lasso and two all-features models.
 
     python -m benchmarks.quality FOLDER
 
@@ -18,8 +18,6 @@ from fsopt.runners.spec_file import load_spec
 METHODS = {
     "recommended": {"optimizer": "recommended"},
     "lasso": {"optimizer": "lasso", "classifier": "logistic"},
-    "lasso+KELM": {"optimizer": "lasso"},
-    "PSO+KELM": {"optimizer": "pso", "classifier": {"name": "kelm", "C": 2, "width": 4}},
     "KELM": {"optimizer": "none"},
     "forest": {"optimizer": "none", "classifier": "random_forest"},
 }

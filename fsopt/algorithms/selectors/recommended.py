@@ -19,10 +19,11 @@ from fsopt.algorithms.selectors.importance import squared_weights
 from fsopt.algorithms.subsets import front_of, sorted_by_fold
 
 _POOL = 50
-_SHRINKAGE = 2.0
+_SHRINKAGE = 0.7
 """The ranking's ridge penalty, in units of a feature's variance."""
-_ERRORS_TO_OVERRULE = 2.5
-_ERRORS_OF_SLACK = 0.75
+_ERRORS_TO_OVERRULE = 3.5
+_ERRORS_OF_SLACK = 0.25
+"""Times the root of a panel's size: a tiny panel must come closer to the best loss."""
 _PATIENCE = 6
 _MOST_SCORED_ROWS = 600
 """The kernel's cost is cubic, and more rows seldom change which feature comes next."""
@@ -33,7 +34,7 @@ class Recommended(Selector):
 
     # Ranks tame skewed laboratory values, but would bend a regression's straight lines.
     kelm_defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "classification": {"scale": "normal", "width_factor": 2.0},
+        "classification": {"scale": "normal", "width_factor": 2.0, "C": 0.7},
         "regression": {"width_factor": 2.0},
     }
     class_weight_default: ClassVar[str | None] = "halfway"
@@ -41,7 +42,7 @@ class Recommended(Selector):
     def select(self, task: SelectionTask) -> Selection:
         data, required = task.training, task.required
         pool = np.union1d(highest(association(data), _POOL), np.flatnonzero(required))
-        learner = KELM(**self.kelm_defaults["classification" if data.n_classes else "regression"])
+        learner = KELM(scale="normal" if data.n_classes else "zscore", width_factor=2.0)
         encoder = Encoder(data.X[:, pool], data.categorical[pool], learner.scale)
         examples = Examples(
             encoder.columns, data.y, data.n_classes, task.class_weights, data.groups
@@ -51,11 +52,13 @@ class Recommended(Selector):
         masks, losses = _grow(inner, required[pool], ranking, task)
 
         totals = np.array([loss.sum() for loss in losses])
-        allowed = totals.min() + _ERRORS_OF_SLACK * _standard_error(losses[totals.argmin()])
-        smallest = int(np.argmax(totals <= allowed))
+        sizes, error = np.sum(masks, axis=1), _standard_error(losses[totals.argmin()])
+        smallest = int(
+            np.argmax(totals <= totals.min() + _ERRORS_OF_SLACK * error * np.sqrt(sizes))
+        )
         mask = np.zeros(len(required), dtype=bool)
         mask[pool[masks[smallest]]] = True
-        front = front_of(np.sum(masks, axis=1), totals)
+        front = front_of(sizes, totals)
         return Selection(mask, totals[smallest], inner.evaluations, details={"front": front})
 
 
