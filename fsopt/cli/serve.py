@@ -19,6 +19,7 @@ from fsopt.runners.final_model import Estimate, FinalModel
 
 _HOST = "127.0.0.1"
 _BYTES_TO_SPARE, _BYTES_A_FIELD = 1 << 20, 256
+_TOO_CLOSE = 0.01
 _ESTIMATES = {
     "classification": ("accuracy", "sensitivity", "specificity", "mcc", "auc"),
     "regression": ("rmse", "mae", "r2"),
@@ -138,5 +139,6 @@ def _answer(model: FinalModel, fields: list[Field]) -> dict[str, Any] | None:
         "value": value if card.classes else numbers(value)[0],
         # As in fsopt predict, two classes have one score: the positive class's.
         "scores": by_class[1:] if len(scores) == 2 else sorted(by_class, key=lambda s: -s[1]),
+        "close": bool(scores) and max(scores) - sorted(scores)[-2] < _TOO_CLOSE,
         "advice": card.advice.get(value, ""),
     }

@@ -74,6 +74,11 @@ def test_a_bad_number_is_refused_beside_its_field_and_kept(model, typed):
     assert all(f'value="{value}"' in response.text for value in (typed, "41", "other"))
 
 
+def test_a_row_far_from_every_training_row_is_too_close_to_call(model):
+    assert shown(post(model, "1e6", "50", "f"), "close")
+    assert not shown(post(model, "80", "50", "f"), "close")
+
+
 def test_an_all_blank_form_predicts_nothing(model):
     assert shown(post(model, "", " ", ""), "refused") == "No result. Enter at least one value."
 

@@ -8,8 +8,17 @@ from fsopt.results.report.study import Study
 from fsopt.results.report.words import counted, listed, number, p_equals, percent
 from fsopt.results.statistics.adjust import LEVEL
 
+_AGAINST_CHANCE = {
+    "classification": ("mcc", "chance"),
+    "regression": ("nse", "predicting the mean"),
+}
 
-def commonest_share(study: Study, dataset: DatasetInfo, method: str) -> float:
+
+def beats_chance(study: Study, dataset: DatasetInfo, method: str) -> bool:
+    return study.score(dataset.name, method, _AGAINST_CHANCE[study.task][0]).ci_low > 0
+
+
+def _commonest_share(study: Study, dataset: DatasetInfo, method: str) -> float:
     """The accuracy of always naming the commonest class of the test rows."""
     rows = study.rows("predictions", dataset.name, method)
     return math.nan if rows.empty else rows["actual"].value_counts().iloc[0] / len(rows)
@@ -17,9 +26,9 @@ def commonest_share(study: Study, dataset: DatasetInfo, method: str) -> float:
 
 def against_chance(study: Study, dataset: DatasetInfo, method: str) -> Iterator[str]:
     classifies = study.task == "classification"
-    if classifies and not math.isnan(share := commonest_share(study, dataset, method)):
+    if classifies and not math.isnan(share := _commonest_share(study, dataset, method)):
         yield f"Always naming the commonest class would score {percent(share)}."
-    metric, baseline = ("mcc", "chance") if classifies else ("nse", "predicting the mean")
+    metric, baseline = _AGAINST_CHANCE[study.task]
     name, score = study.metric_word(metric), study.score(dataset.name, method, metric)
     if math.isnan(score.mean):
         yield f"The {name} of {method} is undefined, so nothing shows that it beats {baseline}."
@@ -33,7 +42,7 @@ def against_chance(study: Study, dataset: DatasetInfo, method: str) -> Iterator[
             f"{baseline}."
         )
         rivals = study.ranked(dataset.name, study.headline)
-        clear = sum(study.score(dataset.name, rival, metric).ci_low > 0 for rival in rivals)
+        clear = sum(beats_chance(study, dataset, rival) for rival in rivals)
         if score.ci_low > 0 and 2 * clear <= len(rivals):
             yield f"Only {clear} of the {len(rivals)} methods did so, which luck may explain."
     leaders = study.leaders(dataset.name, metric)

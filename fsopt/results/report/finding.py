@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.chance import against_chance
+from fsopt.results.report.chance import against_chance, beats_chance
 from fsopt.results.report.shapes import SOLVED, frequencies, shifted_pairs
 from fsopt.results.report.study import MOST_DRAWN_DATASETS, Score, Study
 from fsopt.results.report.words import counted, listed, number, p_equals, percent, sentences
@@ -139,6 +139,9 @@ def _features(study: Study, dataset: DatasetInfo, method: str) -> Iterator[str]:
         level = "under 1%" if chance[0] < 0.01 else percent(chance[0], 0)
         text += f", most often {often}; chance would give each {level}"
     yield f"{text}."
+    if study.supervised and not beats_chance(study, dataset, method):
+        yield "As nothing shows that it predicts, these features may lead by luck."
+        return
     for row in study.records("stability", dataset.name, method):
         if math.isnan(row.stability):
             continue

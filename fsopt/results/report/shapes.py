@@ -41,8 +41,12 @@ def frequencies(
     table = pd.DataFrame({m: rows.set_index("feature")["frequency"] for m, rows in found.items()})
     # A leaky method's favourites must not push the others' off the list.
     judges = [method for method in found if method in study.sound] or list(found)
-    order = np.argsort(-table[judges].to_numpy(float).sum(axis=1), kind="stable")
-    return table.iloc[order[:most]], [rows["chance"].iloc[0] for rows in found.values()]
+    totals = table[judges].to_numpy(float).sum(axis=1)
+    ordered = table.iloc[np.argsort(-totals, kind="stable")]
+    # Nor must those of a method with large subsets, so the methods pick in turn.
+    turn = ordered[judges].rank(ascending=False, method="first").to_numpy(float)
+    picked = np.sort(np.argsort(turn.min(axis=1, initial=np.inf), kind="stable")[:most])
+    return ordered.iloc[picked], [rows["chance"].iloc[0] for rows in found.values()]
 
 
 def shifted_pairs(study: Study) -> list[tuple[DatasetInfo, DatasetInfo]]:

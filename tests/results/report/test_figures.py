@@ -16,7 +16,7 @@ from fsopt.results.report.figures.labels import fitted, text_width
 from fsopt.results.report.figures.marks import Scale
 from fsopt.results.report.figures.predictions import confusion, roc_curve
 from fsopt.results.report.figures.sheet import Sheet, house_style
-from fsopt.results.report.shapes import front
+from fsopt.results.report.shapes import frequencies, front
 from fsopt.results.report.study import Study
 
 LONG = "a method (with parameters that go on and on, number {}, and then some more of them)"
@@ -107,6 +107,16 @@ def test_the_front_counts_a_size_that_a_search_never_reached_against_it(study):
     sizes, losses = front(Study(study().manifest, tables), "d", "m")
     assert sizes.tolist() == [2, 3]
     assert losses[1].tolist() == [0.4, 0.2]
+
+
+def test_large_subsets_do_not_crowd_out_another_methods_favourite(study):
+    shares = {"large": [1, 1, 1, 0.1], "small": [0, 0, 0, 0.6]}
+    rows = pd.DataFrame(shares | {"feature": list("abcd")}).melt(
+        "feature", None, "method", "frequency"
+    )
+    tables = {"feature_frequency": rows.assign(dataset="d", chance=0.5)}
+    table, _ = frequencies(Study(study(methods=shares).manifest, tables), "d", list(shares), 2)
+    assert list(table.index) == ["a", "d"]
 
 
 @given(st.lists(st.integers(1, 20), min_size=2, max_size=12).map(sorted), st.integers(0, 9))

@@ -24,7 +24,7 @@ def test_noise_is_not_called_a_result(study):
     assert re.search("do not find . significantly different", text)
     assert "nothing shows that it beats chance" in text
     assert "commonest class would score 50.0%" in text
-    assert "may lead by luck" in text
+    assert "nothing shows that it predicts, these features may lead by luck" in text
 
 
 def test_a_leaky_method_is_never_the_best(study):

@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
 
 from fsopt.results.report.words import one_line
 
+STEPS = [1, 2, 5, 10]
 _TAIL = len(" (leaky)")
-_NARROWEST_LETTER = 0.025
+_NARROWEST_LETTER, _DIGIT = 0.025, 0.062
 
 
 @lru_cache(maxsize=4096)
@@ -74,3 +77,20 @@ def tick_text(value: float, _: Any = None) -> str:
         mantissa, power = f"{value:.5e}".split("e")
         plain = f"{mantissa.rstrip('0').rstrip('.')}e{int(power)}"
     return minus(plain.replace("e-0", "e-"))
+
+
+class SpacedTicks(MaxNLocator):
+    """As many ticks as a horizontal axis has room to label."""
+
+    def __init__(self, inches: float) -> None:
+        super().__init__(steps=STEPS)
+        self._inches = inches
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        for bins in range(min(max(int(self._inches / 0.3), 2), 6), 1, -1):
+            self.set_params(nbins=bins)
+            ticks = super().tick_values(vmin, vmax)
+            needed = _DIGIT * (2 + max(len(tick_text(tick)) for tick in ticks))
+            if np.ptp(ticks[:2]) * self._inches >= needed * abs(vmax - vmin):
+                break
+        return ticks

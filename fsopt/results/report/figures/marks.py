@@ -107,9 +107,10 @@ def draw_lines(
         if banded:
             panel.fill_between(x, low, high, color=COLOURS[at], alpha=0.16, linewidth=0)
         known = np.isfinite(centre)
-        spacing = (0.03 + 0.02 * at, 0.25) if known.sum() > 1 else None
+        step = max(known.sum() // 4, 1)
+        staggered = slice(at * 3 % step, None, step)
         panel.plot(
-            x[known], centre[known], zorder=3 - at / 100, markevery=spacing, **line_style(at)
+            x[known], centre[known], zorder=3 - at / 100, markevery=staggered, **line_style(at)
         )
     scale.label(panel.yaxis)
     panel.grid(axis="y")

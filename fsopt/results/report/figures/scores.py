@@ -23,6 +23,7 @@ _BARS = {
     "classification": ["accuracy", "sensitivity", "specificity", "mcc"],
     "regression": ["rmse", "mae", "r2", "nse"],
 }
+_IN_UNITS = ("rmse", "mae")
 _BOXES = _BARS | {"regression": ["rmse"], "clustering": ["fitness", "silhouette"]}
 
 
@@ -64,7 +65,7 @@ def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
 def _bars(study: Study, dataset: DatasetInfo, methods: list[str]) -> Drawing:
     metrics = _BARS[study.task]
     sheet = Sheet(
-        [dataset], [study.metric_name(metric) for metric in metrics], rows=methods, right=0.42
+        [dataset], [study.metric_name(metric) for metric in metrics], rows=methods, right=0.46
     )
     for panel, metric in zip(sheet.panels, metrics, strict=True):
         scores = [study.score(dataset.name, method, metric) for method in methods]
@@ -72,14 +73,27 @@ def _bars(study: Study, dataset: DatasetInfo, methods: list[str]) -> Drawing:
         draw_bars(panel, 0, mean, [method in study.leaky for method in methods])
         draw_ranges(panel, low, high)
         negative = np.fmin.reduce(np.r_[mean, low, 0]) < 0
-        panel.set_xlim(None if negative else 0, None if metric in ("rmse", "mae") else 1.02)
+        panel.set_xlim(None if negative else 0, None if metric in _IN_UNITS else 1.02)
         for row, value in enumerate(mean):
-            text = f"{value:.3f}" if abs(value) < 10 else tick_text(float(f"{value:.3g}"))
-            text = UNDEFINED if np.isnan(value) else minus(text)
             beside = panel.get_yaxis_transform()
-            panel.text(1.04, row, text, va="center_baseline", size=6, transform=beside)
+            panel.text(
+                1.04,
+                row,
+                _short(value, metric in _IN_UNITS),
+                va="center_baseline",
+                size=6,
+                transform=beside,
+            )
     caption = sentences("Means with 95% intervals.", study.cautions([], methods))
     return sheet.finish(study.stem("metrics", dataset.name), "Held-out performance", caption)
+
+
+def _short(value: float, in_units: bool) -> str:
+    if not np.isfinite(value):
+        return UNDEFINED
+    if value == 0 or 0.001 * in_units <= abs(value) < 1000:
+        return minus(f"{value:z.{3 if abs(value) < 10 else 1}f}")
+    return tick_text(float(f"{value:.2g}" if abs(value) < 1 else f"{value:.3g}"))
 
 
 def _permutations(study: Study, dataset: DatasetInfo, methods: list[str]) -> Iterator[Drawing]:

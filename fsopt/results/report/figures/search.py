@@ -15,6 +15,7 @@ from fsopt.results.report.figures.marks import (
     draw_heat,
     drawn_methods,
     line_sheet,
+    power_of_ten,
     whole_ticks,
 )
 from fsopt.results.report.figures.sheet import Drawing, Sheet
@@ -24,6 +25,7 @@ from fsopt.results.report.words import counted, sentences
 
 _MOST_FEATURES = 25
 _MOST_BAR_PANELS = 4
+_LINEAR_SIZES = 100
 
 
 def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
@@ -34,8 +36,13 @@ def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
         yield sheet.finish("convergence", "Convergence", sentences(caption, bands))
     if fronts := {m: found for m in methods if (found := front(study, dataset.name, m))}:
         sheet, bands = line_sheet(dataset, fronts, x="Features, at most", y="Inner loss")
+        sizes = np.concatenate([at for at, _ in fronts.values()])
         for panel in sheet.panels:
             whole_ticks(panel.xaxis)
+            if sizes.max() > _LINEAR_SIZES * sizes.min():
+                panel.set_xscale("log")
+                panel.minorticks_off()
+                panel.xaxis.set_major_formatter(lambda size, _: power_of_ten(round(np.log10(size))))
         caption = sentences(
             "The median over searches of the lowest loss found within each size.",
             bands,

@@ -17,7 +17,14 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.figures.labels import fitted, line_count, text_width, tick_text
+from fsopt.results.report.figures.labels import (
+    STEPS,
+    SpacedTicks,
+    fitted,
+    line_count,
+    text_width,
+    tick_text,
+)
 
 COLUMN, PAGE = 3.5, 7.2
 """A journal's two figure widths."""
@@ -149,8 +156,9 @@ class Sheet:
     def add(self, left: float, bottom: float, width: float, height: float) -> Axes:
         across, up = self.width, self.height
         panel = self.figure.add_axes((left / across, bottom / up, width / across, height / up))
-        for axis, inches in (panel.xaxis, width / 0.36), (panel.yaxis, height / 0.25):
-            axis.set_major_locator(MaxNLocator(min(max(int(inches), 2), 6), steps=[1, 2, 5, 10]))
+        panel.xaxis.set_major_locator(SpacedTicks(width))
+        panel.yaxis.set_major_locator(MaxNLocator(min(max(int(height / 0.25), 2), 6), steps=STEPS))
+        for axis in panel.xaxis, panel.yaxis:
             axis.set_major_formatter(FuncFormatter(tick_text))
             # A fixed place spares matplotlib from measuring every tick to find one.
             axis.set_label_coords(0, 0)

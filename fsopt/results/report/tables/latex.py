@@ -15,13 +15,14 @@ _MOST_LINES = 30
 _FLOATS_AT_ONCE = 8
 
 _MATHS = {"±": "pm", "≤": "leq", "≥": "geq", "\N{MULTIPLICATION SIGN}": "times", "·": "cdot"}
+_MATHS |= {"†": "dagger", "$": "$"}
 _MATHS |= {"→": "rightarrow", "≈": "approx", "∞": "infty", "\N{MICRO SIGN}": "mu"}
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l"}
-_LETTERS |= {"Ł": "L", "\N{LATIN SMALL LETTER DOTLESS I}": "i", "†": "dag", "<": "textless"}
+_LETTERS |= {"Ł": "L", "\N{LATIN SMALL LETTER DOTLESS I}": "i", "<": "textless"}
 _LETTERS |= {">": "textgreater", "|": "textbar", "\\": "textbackslash", "~": "textasciitilde"}
 _LETTERS |= {"^": "textasciicircum", "\N{EN DASH}": "textendash", "\N{EM DASH}": "textemdash"}
 _COMMANDS = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"\\{sign}" for sign in "&%#_{}"},
     # After a line break, [ and * would be read as its options. Some pairs would be ligatures.
     **{sign: f"{{{sign}}}" for sign in "[]*`"},
     **{sign: f"$\\{name}$" for sign, name in _MATHS.items()},
@@ -123,7 +124,7 @@ def _column_sets(table: Table) -> list[list[int]]:
     widths = table.widths
     keys, rest = list(range(table.keys)), range(table.keys, len(widths))
     room = max(_CHARACTERS_A_LINE - sum(widths[: table.keys]), _CHARACTERS_A_LINE // 2)
-    parts = -(-sum(widths[table.keys :]) // room)
+    parts = 1 if table.ends_in_text else -(-sum(widths[table.keys :]) // room)
     step = -(-len(rest) // parts)
     return [keys + list(rest[at : at + step]) for at in range(0, len(rest), step)]
 

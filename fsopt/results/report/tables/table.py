@@ -8,7 +8,7 @@ from fsopt.results.report.study import Study
 from fsopt.results.report.words import sentences
 
 Rows = list[list[str]]
-TEXT_WIDTH, HEADER_WIDTH = 36, 18
+TEXT_WIDTH, HEADER_WIDTH = 36, 22
 
 
 class Bold(str):
