@@ -11,7 +11,7 @@ SMALLER = {
     "p4_simulated": ["screen.counts_test=t", "screen.keep=40", "methods.0.search.evaluations=60"],
     "p5_clustering": ["search.evaluations=600"],
 }
-# p4_geo downloads its data, so tests/datasets runs it against a local server.
+# p4_geo downloads its data, so tests/datasets/test_geo.py runs it against a local server.
 NAMES = [name for name in shipped_specs() if name != "p4_geo"]
 
 

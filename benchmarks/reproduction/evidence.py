@@ -74,5 +74,7 @@ def table_4(study):
     published = pd.read_csv(Path(__file__).with_name("p1_table4_means.csv"), index_col="function")
     ours = study.means().loc[published.index, published.columns]
     ratio = ours.clip(lower=_NEGLIGIBLE) / published.clip(lower=_NEGLIGIBLE)
-    agrees = ((ratio >= 0.1) & (ratio <= 10)).mask(published < 0, (ours / published - 1).abs() <= 0.2)
+    agrees = ((ratio >= 0.1) & (ratio <= 10)).mask(
+        published < 0, (ours / published - 1).abs() <= 0.2
+    )
     return {"published": published, "ours": ours, "agrees": agrees.astype(bool)}

@@ -120,8 +120,7 @@ def cluster(
 
     Z is z-scored, `owner` gives each column's feature, and the restarts share `evaluations`.
     """
-    varies = np.bincount(owner, np.ptp(Z, axis=0)) > 0
-    _check(Z, int(varies.sum()), n_clusters, settings.n_features if optimizer else None)
+    varies = varying_features(Z, owner, n_clusters, settings.n_features if optimizer else None)
     Z, owner = Z[:, varies[owner]], (varies.cumsum() - 1)[owner[varies[owner]]]
     space = _Space(Z, owner, n_clusters, settings)
 
@@ -155,8 +154,12 @@ def cluster(
     return Clustering(labels, mask, centres, float(objectives[best]), evaluations, curve_at, curve)
 
 
-def _check(Z: np.ndarray, varying: int, n_clusters: int, n_features: int | None) -> None:
-    if not varying:
+def varying_features(
+    Z: np.ndarray, owner: np.ndarray, n_clusters: int, n_features: int | None
+) -> np.ndarray:
+    """True for each feature that is not constant. Raises InputError if they cannot be clustered."""
+    varies = np.bincount(owner, np.ptp(Z, axis=0)) > 0
+    if not (varying := int(varies.sum())):
         raise InputError("Every feature is constant, so there is nothing to cluster on.")
     if (distinct := len({row.tobytes() for row in Z})) < n_clusters:
         raise InputError(
@@ -167,6 +170,7 @@ def _check(Z: np.ndarray, varying: int, n_clusters: int, n_features: int | None)
         raise InputError(
             f"n_features is {n_features}, but only {varying} features vary. Ask for fewer."
         )
+    return varies
 
 
 def _search(

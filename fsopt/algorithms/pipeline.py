@@ -90,6 +90,11 @@ class Method:
             offered = min(offered, self.screen.value.keep + len(required))
         if isinstance(self.optimizer.value, Selector):
             self.optimizer.value.check(offered)
+        widest = self.learner and self.learner.value.max_columns
+        if widest and offered > widest and self.optimizer.name == "none":
+            raise InputError(
+                f"its learner takes at most {widest:,} features, not {offered:,}. Add a screen."
+            )
         for learner in filter(None, (self.learner, self.search_with)):
             if len(data.y) > (limit := learner.value.row_limit or len(data.y)):
                 raise InputError(

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs on use, so that --help answers at once."""
 
+import io
 import os
 import signal
 import sqlite3
@@ -176,6 +177,10 @@ def main() -> None:
     # Cores go to workers. And a fixed thread count keeps rounding, and so every table, the same.
     for library in "OPENBLAS", "OMP", "MKL":
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name that the terminal cannot show is no error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _stop)
     try:

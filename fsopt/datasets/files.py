@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import math
 import zlib
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from fsopt.datasets.arff import is_arff, read_arff
 from fsopt.datasets.delimited import read_delimited
 from fsopt.datasets.frame import MAX_BYTES, Frame
 from fsopt.datasets.header import Reading
+from fsopt.datasets.text import decode
 from fsopt.datasets.typed import read_matlab, read_parquet
 from fsopt.errors import InputError, choices
 
@@ -41,20 +41,6 @@ def _read_bytes(path: Path) -> bytes:
     return data
 
 
-def _decode(data: bytes, origin: str, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
-
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
-    # A table is not prose, so the library's score must not reject it or outrank valid UTF-8.
-    matches = from_bytes(data, cp_isolation=encodings, threshold=math.inf, enable_fallback=False)
-    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(
-            f"{origin} is not {_FORMATS}. If it is text, save it as UTF-8 or set `encoding:`."
-        )
-    return text.removeprefix("\ufeff")
-
-
 def _read_binary(data: bytes, origin: str, reading: Reading) -> Frame:
     try:
         if data.startswith(_WORKBOOK):
@@ -79,7 +65,10 @@ def read_file(path: Path, reading: Reading) -> Frame:
     is_parquet = data.startswith(b"PAR1") and b"\0" in data[:4096]
     if is_parquet or data.startswith((*_WORKBOOK, b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")):
         return _read_binary(data, origin, reading)
-    text = _decode(data, origin, reading.encoding)
+    if (text := decode(data, reading.encoding)) is None:
+        raise InputError(
+            f"{origin} is not {_FORMATS}. If it is text, save it as UTF-8 or set `encoding:`."
+        )
     del data
     if text.startswith(("!Series_", '"!Series_')):
         from fsopt.datasets.geo import read_series_matrix

@@ -125,9 +125,9 @@ class DatasetSpec(Settings):
     @field_validator("builtin")
     @classmethod
     def _is_builtin(cls, name: str | None) -> str | None:
-        if name is not None and name not in BUILTINS:
+        if name is not None and name.lower() not in BUILTINS:
             raise ValueError(f"no built-in dataset is called {name!r}. {choices(name, BUILTINS)}")
-        return name
+        return name and name.lower()
 
     @field_validator("geo", "platform")
     @classmethod

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fsopt.algorithms.clustering import varying_features
+from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.pipeline import Method
 from fsopt.algorithms.training import Training
 from fsopt.datasets.load import load_table
@@ -116,10 +118,8 @@ def _supervised(spec: Spec, methods: list[Method], table: Table) -> Dataset:
 def _clustering(spec: Spec, methods: list[Method], table: Table) -> Dataset:
     from fsopt.runners.clustering import ClusteringSource
 
-    if spec.clusters >= len(table.X):
-        raise InputError(
-            f"its {len(table.X)} rows cannot form {spec.clusters} clusters. Ask for fewer."
-        )
+    encoder = Encoder(table.X, categorical_mask(table))
+    varying_features(encoder.columns, encoder.owner, spec.clusters, spec.clustering.n_features)
     source = ClusteringSource(
         X=table.X,
         categorical=categorical_mask(table),

@@ -29,10 +29,11 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 
 _BUDGET = {"population", "evaluations"}
 _ANY_TASK = {"name", "task", "optimizer", "methods", "seeds", "search", "report", "label", *_BUDGET}
-_SUPERVISED = {"dataset", "folds", "holdout", "permutations", "screen", "select_on", "search_with"}
+_SUPERVISED = {"dataset", "folds", "holdout", "permutations", "screen", "select_on"}
 _SUPERVISED |= {"inner_folds", "alpha", "max_features", "keep", "cache"}
 _KEYS_OF_TASK = {
-    "classification": _SUPERVISED | {"classifier", "advice", "fitness", "class_weight"},
+    "classification": _SUPERVISED
+    | {"classifier", "search_with", "advice", "fitness", "class_weight"},
     "regression": _SUPERVISED | {"regressor"},
     "clustering": {"dataset", "clusters", "clustering", "advice"},
     "functions": {"functions", "dimension"},
@@ -87,7 +88,7 @@ class Spec(Settings):
     @field_validator("seeds", mode="before")
     @classmethod
     def _count_or_list(cls, given: Any) -> Any:
-        if isinstance(given, float) and given.is_integer():
+        if (isinstance(given, float) and given.is_integer()) or str(given).isdecimal():
             given = int(given)
         if type(given) is int and 1 <= given <= MOST_JOBS:
             return tuple(range(1, given + 1))

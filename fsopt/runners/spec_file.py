@@ -1,6 +1,7 @@
 """From a file or a shipped spec's name to a Spec, or to one message that says what is wrong."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +12,14 @@ from pydantic_core import ErrorDetails
 
 import fsopt
 from fsopt.datasets.spec import SOURCE_KEYS
+from fsopt.datasets.text import decode
 from fsopt.errors import InputError, choices
 from fsopt.runners.spec import Fault, Spec
 from fsopt.runners.yaml_text import Document, Location
 
 MOST_BYTES = 2_000_000
 
+_LAYOUT_SPACES = re.compile(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+|[ \xa0]+(?=#|\r?$)")
 _EXCLUSIVE_KEYS = ({"folds", "holdout"}, set(SOURCE_KEYS))
 
 
@@ -79,10 +82,10 @@ def _text(path: Path) -> str:
             f"{path} is larger than the {MOST_BYTES // 10**6} MB allowed for a spec. If it is "
             "data, write a spec for it with fsopt init."
         )
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save the spec with that encoding.") from None
+    if (text := decode(path.read_bytes())) is None:
+        raise InputError(f"{path} is not a text file. If it is data, run fsopt init on it.")
+    # Text copied from a web page has no-break spaces where YAML needs plain ones.
+    return _LAYOUT_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
 
 
 def _without_empty_keys(given: dict[str, Any]) -> dict[str, Any]:

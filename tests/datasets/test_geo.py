@@ -7,6 +7,10 @@ import pytest
 
 from fsopt.datasets import download
 from fsopt.errors import InputError
+from fsopt.runners.plan import Plan
+from fsopt.runners.pool import Pool
+from fsopt.runners.run import Observer, run_plans
+from fsopt.runners.spec_file import load_spec
 
 HEAD = """!Series_title\t"A made-up series"
 !Series_geo_accession\t"GSE12345"
@@ -122,3 +126,36 @@ def test_an_unknown_series_is_not_retried(server, load):
     with pytest.raises(InputError, match="platform"):
         load(geo="GSE99", platform="GPL96", target="disease")
     assert server.asked == ["/geo/series/GSEnnn/GSE99/matrix/GSE99-GPL96_series_matrix.txt.gz"]
+
+
+def test_the_shipped_geo_spec_runs_on_a_simulated_mirror(server, tmp_path):
+    rng = np.random.default_rng(0)
+    series = {
+        "GSE116250": ["dilated cardiomyopathy"] * 12 + ["non-failing"] * 8 + ["ischemic"] * 2,
+        "GSE57344": ["DCM"] * 2 + ["NF"] * 3,
+        "GSE71613": ["DCM"] * 2 + ["control"] * 4,
+    }
+    for name, labels in series.items():
+        ids = [f"GSM{name[3:]}{number:02}" for number in range(len(labels))]
+        lines = [
+            ["!Series_geo_accession", name],
+            ["!Sample_title", *(f"{label} {number}" for number, label in enumerate(labels))],
+            ["!Sample_geo_accession", *ids],
+            ["!Sample_characteristics_ch1", *(f"disease: {label}" for label in labels)],
+            ["!series_matrix_table_begin"],
+            ["ID_REF", *ids],
+            ["!series_matrix_table_end"],
+        ]
+        raised = np.outer(np.arange(60) < 10, [label[0] in "dD" for label in labels])
+        counts = rng.poisson(100 + 200 * raised)
+        table = [["GeneID", *ids], *([1000 + 7 * gene, *row] for gene, row in enumerate(counts))]
+        for path, rows in (MATRIX, lines), (COUNTS, table):
+            text = "".join("\t".join(map(str, row)) + "\n" for row in rows)
+            path = path.replace("GSE12345", name).replace("GSE12nnn", name[:-3] + "nnn")
+            server.replies[path] = [packed(text)]
+    smaller = ["seeds=1", "screen.counts_test=t", "methods.search.evaluations=40", "report=false"]
+    plan = Plan(load_spec("p4_geo", smaller))
+    assert np.bincount(plan.datasets[0].table.y).tolist() == [15, 16]
+    (finished,) = run_plans([plan], [tmp_path / "out"], Pool(2), Observer())
+    assert finished.manifest.jobs.finished == 14
+    assert finished.tables["metrics"]["accuracy"].median() > 0.9

@@ -40,6 +40,14 @@ def test_yaml_traps_are_closed(spec):
     assert (loaded.search.keep, loaded.name) == (("NO",), "2024-01-02")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_spec_as_pasted_and_saved_on_windows(encoding, tmp_path):
+    text = 'name:\xa0étude\r\ndataset:\r\n\xa0\xa0builtin: Wine\xa0\r\nseeds: "3"\r\n'
+    (tmp_path / "a.yaml").write_bytes(text.encode(encoding))
+    spec = load_spec(tmp_path / "a.yaml").spec
+    assert (spec.name, spec.dataset[0].builtin, spec.seeds) == ("étude", "wine", (1, 2, 3))
+
+
 json_values = st.recursive(
     st.none()
     | st.booleans()
@@ -168,6 +176,7 @@ WINE = "dataset: wine\n"
             "task: functions\nfunctions: classic\noptimizer: lasso",
             "lasso cannot be used for functions",
         ),
+        ("task: clustering\ndataset: wine\nclusters: 500", "need as many distinct rows"),
         ("a: &a [*a]", "levels deep"),
         (BOMB, "200,000 values"),
         ("#" * 2_000_001, "larger than the 2 MB"),

@@ -21,12 +21,11 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fsopt.algorithms.learners.dae import MOST_INPUTS
 from fsopt.errors import InputError, import_extra
 
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
-MOST_INPUTS = 20_000
-"""Training on this many takes about 1.5 GB."""
 _FULL_WIDTH, _CODE = 2560, 32
 _NARROWING = (2, 4, 8, 20, 80)
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772

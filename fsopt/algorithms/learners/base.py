@@ -86,6 +86,7 @@ def decide(margins: np.ndarray) -> np.ndarray:
 
 class Learner(Settings):
     max_rows: ClassVar[int | None] = None
+    max_columns: ClassVar[int | None] = None
     shares_fits: ClassVar[bool] = False
     """Whether it gains from running in one worker with the split's other methods."""
 

@@ -1,7 +1,7 @@
 """The deep autoencoder, as a spec names it."""
 
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -9,9 +9,14 @@ from fsopt.algorithms.learners.base import Examples
 from fsopt.algorithms.learners.general import ScikitLearner
 from fsopt.errors import import_extra
 
+MOST_INPUTS = 20_000
+"""Training on this many takes about 1.5 GB."""
+
 
 class DeepAutoencoder(ScikitLearner):
     """P4's deep autoencoder, with logistic regression on its code."""
+
+    max_columns: ClassVar[int | None] = MOST_INPUTS
 
     epochs: PositiveInt = 100
     batch_size: PositiveInt = 32

@@ -18,7 +18,10 @@ from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector
 from fsopt.algorithms.selectors.importance import squared_weights
 from fsopt.algorithms.subsets import front_of, sorted_by_fold
 
-_POOL = 50
+_POOL_PER_CLASS, _LARGEST_POOL = 25, 300
+_FEWEST_PER_EXTRA_CLASS = 4
+"""With more features than rows, some always fit a few rows of a class by luck, and the inner loss
+bottoms out too early. Each class beyond two then earns this many places in the panel."""
 _SHRINKAGE = 0.7
 """The ranking's ridge penalty, in units of a feature's variance."""
 _ERRORS_TO_OVERRULE = 3.5
@@ -41,7 +44,9 @@ class Recommended(Selector):
 
     def select(self, task: SelectionTask) -> Selection:
         data, required = task.training, task.required
-        pool = np.union1d(highest(association(data), _POOL), np.flatnonzero(required))
+        classes, wide = max(data.n_classes, 2), len(required) > len(data.y)
+        best_alone = highest(association(data), min(_POOL_PER_CLASS * classes, _LARGEST_POOL))
+        pool = np.union1d(best_alone, np.flatnonzero(required))
         learner = KELM(scale="normal" if data.n_classes else "zscore", width_factor=2.0)
         encoder = Encoder(data.X[:, pool], data.categorical[pool], learner.scale)
         examples = Examples(
@@ -49,13 +54,15 @@ class Recommended(Selector):
         )
         ranking = [at for at in _ridge_ranking(examples, encoder.owner) if not required[pool[at]]]
         inner = _InnerLoss(learner, examples, encoder.owner, task)
-        masks, losses = _grow(inner, required[pool], ranking, task)
+        fewest = _FEWEST_PER_EXTRA_CLASS * (classes - 2) * wide
+        masks, losses = _grow(inner, required[pool], ranking, task, fewest)
 
         totals = np.array([loss.sum() for loss in losses])
         sizes, error = np.sum(masks, axis=1), _standard_error(losses[totals.argmin()])
         smallest = int(
             np.argmax(totals <= totals.min() + _ERRORS_OF_SLACK * error * np.sqrt(sizes))
         )
+        smallest = max(smallest, min(int(np.searchsorted(sizes, fewest)), len(sizes) - 1))
         mask = np.zeros(len(required), dtype=bool)
         mask[pool[masks[smallest]]] = True
         front = front_of(sizes, totals)
@@ -110,7 +117,7 @@ class _InnerLoss:
 
 
 def _grow(
-    inner: _InnerLoss, start: np.ndarray, ranking: list[int], task: SelectionTask
+    inner: _InnerLoss, start: np.ndarray, ranking: list[int], task: SelectionTask, fewest: int
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Nested subsets and their losses. The next in rank joins, unless another is clearly better."""
     masks, losses = ([start], [inner(start[None])[0]]) if start.any() else ([], [])
@@ -128,7 +135,8 @@ def _grow(
         del ranking[winner]
         masks.append(mask)
         losses.append(loss[winner])
-        if len(losses) - 1 - np.argmin([one.sum() for one in losses]) >= _PATIENCE:
+        stale = len(losses) - 1 - np.argmin([one.sum() for one in losses])
+        if stale >= _PATIENCE and mask.sum() >= fewest:
             break
     return masks, losses
 

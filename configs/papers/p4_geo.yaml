@@ -1,0 +1,37 @@
+# P4 on its three GEO series, joined by meta-analysis. It needs the genomics extra and the network.
+# GSE57344 and GSE71613 have only 2 cases each. No accuracy can be estimated from either alone, and
+# a split that holds one of the two out skips that series' gene test. GSE116250 carries the result.
+# Only GSE116250's labels were checked against its file. If another's are not found, or NCBI has no
+# counts for a series, the error lists what there is.
+dataset:
+  name: heart_failure_geo
+  expression: ncbi_counts
+  counts: true
+  positive: DCM
+  sources:
+    - geo: GSE116250
+      target: disease
+      classes: {DCM: dilated cardiomyopathy, NF: non-failing}    # P4 leaves out the 13 ischemic
+    - geo: GSE57344
+      target: {column: title, pattern: "(?i)dilated|DCM|non-?failing|NF"}
+      classes: {DCM: DCM, NF: NF}
+    - geo: GSE71613
+      target: {column: title, pattern: "(?i)DCM|control"}
+      classes: {DCM: DCM, NF: control}
+screen: {name: differential_expression, keep: 5000}
+methods:
+  - optimizer: {name: epoa, k: 2560}    # half the screened genes, where there are fewer than 2,560
+    classifier: dae
+    search: {population: 30, evaluations: 6000}
+    label: EPOA+DAE
+  - optimizer: ga
+    search_with: kelm
+    classifier: &dnn {name: mlp, hidden: [64, 32, 16], activation: relu, solver: adam}
+    label: GADNN
+  - {optimizer: boruta, classifier: *dnn, label: BADNN}
+  - {optimizer: gnn, classifier: svm, label: GNN+SVM (approximation)}
+  - {classifier: dae, label: DAE before selection}
+  - {classifier: *dnn, label: DNN before selection}
+  - {classifier: svm, label: SVM before selection}
+holdout: 0.3
+seeds: 10
