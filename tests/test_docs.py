@@ -1,4 +1,4 @@
-"""Every spec, command and program in the manual runs, at a reduced size; every link leads somewhere."""
+"""Every spec (at a reduced size), command and program in the manual runs, and every link holds."""
 
 import re
 import shlex

@@ -46,7 +46,7 @@ def _spec_text(suggestion: Suggestion, path: str) -> str:
     table = suggestion.table
     subjects = len(table.X) if table.groups is None else len(set(table.groups.tolist()))
     learner = "classifier" if suggestion.task == "classification" else "regressor"
-    lines = [("task", suggestion.task, ""), ("dataset", None, "")]
+    lines: list[tuple[str, Any, str]] = [("task", suggestion.task, ""), ("dataset", None, "")]
     comments = suggestion.comments | {"path": "relative to this file"}
     for key, value in (suggestion.dataset | {"path": path}).items():
         lines.append((f"  {key}", value, comments.get(key, "")))

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 
 import fsopt
 from fsopt.algorithms.pipeline import Method
+from fsopt.process import collect_garbage_seldom
 from fsopt.results.record import Record
 from fsopt.results.store import Row, pack
 
@@ -67,6 +68,7 @@ def _cause(error: BaseException) -> str:
 def start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it however it ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_seldom()
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -119,10 +119,12 @@ class Spec(Settings):
         return self
 
     def _refuse_other_tasks_keys(self, part: "Spec | MethodSpec", *at: str | int) -> None:
-        parts: list[Settings] = [part, part.search]
-        for settings, where in zip(parts, (at, (*at, "search")), strict=True):
-            for key in sorted(settings.model_fields_set - self.keys_of_task):
-                tasks = " or ".join(task for task, keys in _KEYS_OF_TASK.items() if key in keys)
+        for keys, where in (
+            (part.model_fields_set, at),
+            (part.search.model_fields_set, (*at, "search")),
+        ):
+            for key in sorted(keys - self.keys_of_task):
+                tasks = " or ".join(task for task, own in _KEYS_OF_TASK.items() if key in own)
                 raise Fault(
                     f"this key is for task: {tasks}, and the task is {self.task}. Remove it, or "
                     "change the task",

@@ -135,7 +135,8 @@ def test_list_names_everything(fsopt_cli):
     ],
 )
 def test_heavy_libraries_load_only_on_use(arguments, unwanted, tmp_path):
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import fsopt.cli.app as a; a.main()"
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
+    script += "from fsopt.cli.app import main; main()"
     loaded = subprocess.check_output(
         [sys.executable, "-c", script, *arguments], cwd=tmp_path, text=True
     )

@@ -53,14 +53,30 @@ def test_predict_matches_columns_by_name_and_equals_kernel_ridge(planted_csv, fs
 @pytest.mark.parametrize(
     "spec",
     [
-        {"classifier": ["random_forest", "elm", "svm", "fknn", {"name": "kelm", "tune": True}, "sklearn.naive_bayes.GaussianNB"],
-         "methods": {"optimizer": "recommended"}, "folds": 2, "search": {"class_weight": "balanced"}},
-        {"task": "regression", "folds": 2, "optimizer": ["none", "forward"], "regressor": "kelm",
-         "methods": {"regressor": {"name": "weighted_ensemble", "members": ["tree", "svr"]}}},
+        {
+            "classifier": [
+                "random_forest",
+                "elm",
+                "svm",
+                "fknn",
+                {"name": "kelm", "tune": True},
+                "sklearn.naive_bayes.GaussianNB",
+            ],
+            "methods": {"optimizer": "recommended"},
+            "folds": 2,
+            "search": {"class_weight": "balanced"},
+        },
+        {
+            "task": "regression",
+            "folds": 2,
+            "optimizer": ["none", "forward"],
+            "regressor": "kelm",
+            "methods": {"regressor": {"name": "weighted_ensemble", "members": ["tree", "svr"]}},
+        },
         {"task": "clustering", "optimizer": ["idoa", "none"]},
     ],
     ids=["classification", "regression", "clustering"],
-)  # fmt: skip
+)
 def test_every_kind_of_model_loads_as_it_was_fitted(spec, planted_csv, tmp_path):
     dataset = planted_csv(effect=3)
     frame = pd.read_csv(dataset["path"])

@@ -125,11 +125,20 @@ def test_a_second_run_is_refused_and_a_part_finished_one_is_reported(study, fsop
 
 
 TASKS = {
-    "classification": {"dataset": "wine", "optimizer": ["hcwoa", "recommended"], "classifier": ["kelm", "knn"], "folds": 3},
-    "regression": {"dataset": "diabetes", "regressor": ["tree", {"name": "weighted_ensemble", "members": ["tree", "kelm"]}], "folds": 2},
+    "classification": {
+        "dataset": "wine",
+        "optimizer": ["hcwoa", "recommended"],
+        "classifier": ["kelm", "knn"],
+        "folds": 3,
+    },
+    "regression": {
+        "dataset": "diabetes",
+        "regressor": ["tree", {"name": "weighted_ensemble", "members": ["tree", "kelm"]}],
+        "folds": 2,
+    },
     "clustering": {"dataset": "covid_cohort", "optimizer": ["idoa", "none"]},
     "functions": {"functions": ["classic_f7", "shifted_f9"], "optimizer": ["woa", "de"]},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -30,7 +30,8 @@ def test_only_the_dataset_is_required(spec):
 
 def test_yaml_traps_are_closed(spec):
     loaded = spec(
-        "dataset: {path: a.csv, target: on, positive: yes, drop: [NO, 007, 2310009E13, 1.10, 1:30]}\n"
+        "dataset: {path: a.csv, target: on, positive: yes,\n"
+        "  drop: [NO, 007, 2310009E13, 1.10, 1:30]}\n"
         "classifier: {name: KELM, C: 1e-3}\nsearch: {evaluations: 1e3, keep: NO}\nname: 2024-01-02"
     ).spec
     dataset = loaded.dataset[0]
@@ -71,7 +72,8 @@ def test_methods_are_crossed_listed_and_labelled(spec):
         "dataset: wine\noptimizer: [woa, none]\nclassifier: [knn, {name: knn, k: 1}]\n"
         "search: &search {evaluations: 50, population: 8}\nmethods:\n"
         "  - {classifier: random_forest, label: RF}\n"
-        "  - {optimizer: pso, select_on: test_fold, label: P, search: {<<: *search, population: 5}}\n"
+        "  - {optimizer: pso, select_on: test_fold, label: P,\n"
+        "     search: {<<: *search, population: 5}}\n"
     ).spec.labelled_methods()
     assert list(methods) == [
         "woa+knn",
@@ -205,9 +207,18 @@ def test_kernel_learners_refuse_too_many_rows(planted_csv):
 
 @pytest.mark.parametrize(
     "path",
-    ["os.system", "subprocess.Popen", "builtins.eval", "numpy.save", "joblib.Memory", "pytest.__main__.x",
-     "sklearn.pipeline.Pipeline", "fsopt.Optimizer", "this.s"],
-)  # fmt: skip
+    [
+        "os.system",
+        "subprocess.Popen",
+        "builtins.eval",
+        "numpy.save",
+        "joblib.Memory",
+        "pytest.__main__.x",
+        "sklearn.pipeline.Pipeline",
+        "fsopt.Optimizer",
+        "this.s",
+    ],
+)
 @pytest.mark.parametrize("slot", ["optimizer", "classifier", "nested", "functions"])
 def test_an_import_path_calls_nothing_else(path, slot, tmp_path):
     call = {"name": path, "args": ["touch", str(tmp_path / "ran")]}
