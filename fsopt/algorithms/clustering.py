@@ -16,6 +16,7 @@ from fsopt.errors import InputError
 from fsopt.settings import Settings
 
 _MOST_ITERATIONS = 300
+_WORTH_UPDATING, _FEW_COLUMNS = 30_000, 16
 
 
 class ClusterSearch(Settings):
@@ -75,6 +76,8 @@ class _Space:
         self._features = int(owner[-1]) + 1
         self._squares = (Z * Z).sum(axis=0)
         self._clusters = np.arange(k)[:, None]
+        self._last_products = np.empty(0), np.empty(0)
+        self._last_partition = b"", np.empty(0), np.empty(0)
         self.lower = np.append(np.full(self._features, -1.0), np.tile(Z.min(axis=0), k))
         self.upper = np.append(np.full(self._features, 1.0), np.tile(Z.max(axis=0), k))
 
@@ -91,19 +94,37 @@ class _Space:
     def fitness(self, points: np.ndarray) -> np.ndarray:
         masks, centres = self.decode(points)
         kept = (centres * masks[:, None, self._owner]).reshape(-1, len(self._owner))
-        closeness = kept @ self._Z.T - (kept * kept).sum(axis=1, keepdims=True) / 2
+        closeness = self._products(kept) - np.einsum("ij,ij->i", kept, kept)[:, None] / 2
         return self.objective(masks, closeness.reshape(len(points), self._k, -1).argmax(axis=1))
+
+    def _products(self, kept: np.ndarray) -> np.ndarray:
+        """Centres by rows. IDOA moves one coordinate at a time, so the last ones are updated."""
+        before, products = self._last_products
+        if before.shape == kept.shape and self._Z.size > _WORTH_UPDATING:
+            moved = np.flatnonzero((kept != before).any(axis=0))
+            if len(moved) <= _FEW_COLUMNS:
+                products = products + (kept[:, moved] - before[:, moved]) @ self._Z[:, moved].T
+                self._last_products = kept, products
+                return products
+        self._last_products = kept, kept @ self._Z.T
+        return self._last_products[1]
 
     def objective(self, masks: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """With the centres moved to their clusters' means (Eq. 5). An empty cluster adds 1."""
-        n = len(self._Z)
+        if (key := labels.tobytes()) != self._last_partition[0]:  # Small moves seldom change it.
+            self._last_partition = key, *self._partition(labels)
+        _, within, empty = self._last_partition
+        error = (within * masks[:, self._owner]).sum(axis=1) / len(self._Z)
+        charge = (1 - self._settings.tau) * (self._features - masks.sum(axis=1))
+        return (error + charge) / self._features + empty
+
+    def _partition(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each labelling: every column's sum of squares within clusters, and the empty ones."""
         members = (labels[:, None] == self._clusters).astype(float)
         sizes = members.sum(axis=2)
-        sums = (members.reshape(-1, n) @ self._Z).reshape(len(labels), self._k, -1)
+        sums = (members.reshape(-1, len(self._Z)) @ self._Z).reshape(len(labels), self._k, -1)
         within = self._squares - (sums * sums / np.maximum(sizes, 1)[..., None]).sum(axis=1)
-        error = (np.maximum(within, 0) * masks[:, self._owner]).sum(axis=1) / n
-        charge = (1 - self._settings.tau) * (self._features - masks.sum(axis=1))
-        return (error + charge) / self._features + (sizes == 0).sum(axis=1)
+        return np.maximum(within, 0), (sizes == 0).sum(axis=1)
 
 
 def cluster(

@@ -77,8 +77,13 @@ def _trial(source: Source, method: Method, job: Unit) -> tuple[int, float, str]:
         fixed < _SLOW_SECONDS and not cause
     ):  # The first call also loads libraries and compiled code.
         fixed, cause = timed(least)
-    budget, seconds = least, fixed
-    while budget < full and seconds - fixed < _ENOUGH_SECONDS and not cause:
-        budget = min(4 * budget, full)
-        seconds, cause = timed(budget)
-    return index, fixed + max(seconds - fixed, 0) * (full - least) / max(budget - least, 1), cause
+    budget, slope = least, 0.0
+    while budget < full and not cause:
+        larger = min(4 * budget, full)
+        taken, cause = timed(larger)
+        slope = max(taken - seconds, 0) / (larger - budget)
+        budget, seconds = larger, taken
+        # The first few populations also pay for the optimizer's start.
+        if seconds > (_ENOUGH_SECONDS if budget > 10 * method.search.population else _LONG_SECONDS):
+            break
+    return index, seconds + slope * (full - budget), cause

@@ -6,7 +6,7 @@ from pytest import approx
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-from fsopt.algorithms.clustering import ClusterSearch, cluster, k_means, nearest_centre
+from fsopt.algorithms.clustering import ClusterSearch, _Space, cluster, k_means, nearest_centre
 from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.optimizers import OPTIMIZERS
 from fsopt.errors import InputError
@@ -113,3 +113,13 @@ def test_a_seed_repeats():
 def test_impossible_requests_are_refused(X, settings, message):
     with pytest.raises(InputError, match=message):
         run(X, evaluations=100, **settings)
+
+
+def test_updating_from_the_last_point_equals_scoring_afresh():
+    rng = np.random.default_rng(0)
+    arguments = rng.normal(size=(40, 1000)), np.arange(1000), 3, ClusterSearch()
+    space = _Space(*arguments)
+    point = rng.uniform(space.lower, space.upper)[None]
+    for coordinate in rng.integers(4000, size=300):
+        point[0, coordinate] *= -3
+        assert space.fitness(point) == pytest.approx(_Space(*arguments).fitness(point), rel=1e-12)
