@@ -19,8 +19,11 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks
 
+# The GEO study needs the network. Without it, the page says that it was not run.
+GEO := configs/papers/p4_geo.yaml
 paper: $(VENV)/.dev
-	$(BIN)/fsopt run configs/papers/*.yaml -o results/papers
+	$(BIN)/fsopt run $(filter-out $(GEO),$(wildcard configs/papers/*.yaml)) -o results/papers
+	-$(BIN)/fsopt run $(GEO) -o results/papers/p4_geo
 	$(BIN)/python -m benchmarks.reproduction results/papers
 
 clean:
