@@ -80,9 +80,9 @@ class Folder:
     def holds(self, manifest: Manifest) -> bool:
         """Whether every file for this plan is here, finished and untouched since."""
         old = self.manifest
-        if old is None or not old.files or old.jobs.finished < old.jobs.planned:
+        if old is None or not old.complete or old.jobs.finished < old.jobs.planned:
             return False
-        state = {"jobs", "files", "data_files"}
+        state = {"jobs", "complete", "files", "data_files"}
         if old.model_dump(exclude=state) != manifest.model_dump(exclude=state):
             return False
         written = (self.path / MANIFEST_FILE).stat().st_mtime_ns
@@ -122,11 +122,11 @@ class Folder:
         new = manifest.model_copy(update={"files": sorted(files), "data_files": data_names})
         contents, known = files | (data_files or {}), {*old.files, *old.data_files}
         renamed = [_step_aside(self.path / name) for name in contents if name not in known]
-        # Claim the files first, and as unfinished, so that a kill at any point leaves no orphan.
+        # Claim the files first, so that a kill at any point leaves no orphan.
         claim = {
             "files": sorted({*old.files, *new.files}),
             "data_files": sorted({*old.data_files, *new.data_files}),
-            "jobs": new.jobs.model_copy(update={"finished": 0}),
+            "complete": False,
         }
         self._write_manifest(new.model_copy(update=claim))
         for name, content in contents.items():

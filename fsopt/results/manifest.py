@@ -71,6 +71,8 @@ class Manifest(BaseModel):
     series: list[Series]
     libraries: dict[str, str]
     platform: str
+    complete: bool = False
+    """Whether the run went on to write every file for this plan."""
     files: list[str] = []
     """What fsopt built from the store. Only these and `data_files` are ever replaced or removed."""
     data_files: list[str] = []

@@ -14,7 +14,7 @@ from fsopt.runners.pool import Pool
 
 _PATIENCE_SECONDS = 12
 _ENOUGH_SECONDS = 0.1
-_SLOW_SECONDS = 5
+_LONG_SECONDS = 2
 _FUNCTIONS_TRIED = 3
 
 
@@ -72,11 +72,10 @@ def _trial(source: Source, method: Method, job: Unit) -> tuple[int, float, str]:
         seconds, outcome = run_batch(0, source, {index: short}, [job])[1][0]
         return seconds, outcome if isinstance(outcome, str) else ""
 
-    fixed, cause = timed(least)
-    if (
-        fixed < _SLOW_SECONDS and not cause
-    ):  # The first call also loads libraries and compiled code.
-        fixed, cause = timed(least)
+    seconds, cause = timed(least)
+    # The first call also loads libraries and compiled code.
+    if seconds < 2 * _LONG_SECONDS and not cause:
+        seconds, cause = timed(least)
     budget, slope = least, 0.0
     while budget < full and not cause:
         larger = min(4 * budget, full)

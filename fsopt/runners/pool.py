@@ -58,7 +58,7 @@ class Pool:
                 **options,
             )(calls)
             try:
-                for result in results:  # noqa: UP028, as `yield from` would close it unguarded
+                for result in results:  # noqa: UP028 - `yield from` would close it unguarded
                     yield result
             finally:
                 with warnings.catch_warnings(action="ignore"):  # About the calls left undone.

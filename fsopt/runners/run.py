@@ -116,7 +116,7 @@ def _publish(plan: Plan, folder: Folder, observer: Observer) -> Finished:
     from fsopt.results.tidy import tidy_tables
     from fsopt.runners.data_outputs import data_outputs
 
-    manifest = with_progress(plan.manifest, folder)
+    manifest = with_progress(plan.manifest, folder).model_copy(update={"complete": True})
     tidy = tidy_tables(manifest, folder.store)
     from_data, models = data_outputs(plan, folder.store, tidy["summary"])
     files = derived_files(manifest, tidy, from_data, plan.spec.report)

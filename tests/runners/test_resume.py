@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -71,6 +72,16 @@ def test_a_deleted_or_edited_table_is_rebuilt(study, tmp_path, table_bytes):
         damage(out / "summary.csv")
         fsopt.run(study.path, out)
         assert (study.take_count(), table_bytes(out)) == (0, before)
+
+
+def test_a_run_killed_after_its_last_job_still_gets_its_models(
+    study, tmp_path, fsopt_cli, monkeypatch
+):
+    with monkeypatch.context() as patched, pytest.raises(SystemExit):
+        patched.setattr("fsopt.runners.run._publish", lambda *_: sys.exit())
+        fsopt.run(study.path, tmp_path / "out")
+    assert "7 of 7 jobs" in fsopt_cli("report", "out").stdout
+    assert "final_models" in fsopt.run(study.path, tmp_path / "out")
 
 
 def test_users_files_survive_a_run_and_fresh(study, tmp_path):
