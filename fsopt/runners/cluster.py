@@ -1,5 +1,6 @@
 """The same pool of jobs on a Dask cluster. Workers need fsopt, but no shared file system."""
 
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager
@@ -21,6 +22,8 @@ _IN_FLIGHT = 128
 class ClusterPool(Pool):
     def __init__(self, address: str, tell: Callable[[str], None]) -> None:
         distributed = import_extra("distributed", "cluster")
+        # It logs a traceback for each fault that is reported here in a sentence.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
