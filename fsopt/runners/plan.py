@@ -74,7 +74,8 @@ class Plan:
                 for label, key in zip(self.labels, keys, strict=True)
             ],
             libraries=_versions(*_OTHER_LIBRARIES, *_COMPUTING_LIBRARIES, *_EXTRA_OF.values()),
-            platform=f"{platform.platform(terse=True)}, Python {platform.python_version()}",
+            platform=f"{platform.system()} {platform.machine()}, "
+            f"Python {platform.python_version()}",
             datasets=[dataset.info for dataset in self.datasets],
         )
 

@@ -53,17 +53,17 @@ def stepwise(candidates: list[Candidate], event: np.ndarray) -> Iterator[Block]:
         return
     model: list[Candidate] = []
     waiting, fit, refused = list(candidates), _fit([], event), False
-    while waiting:
-        p = _entry_p(waiting, fit)
-        if p.min() >= _ENTER:
-            break
+    p = _entry_p(waiting, fit)
+    while waiting and p.min() < _ENTER:
         best = waiting.pop(int(p.argmin()))  # each has one turn, so the search cannot cycle
+        p = np.delete(p, p.argmin())
         if sum(len(item.levels) for item in [*model, best]) > rarer // _EVENTS_PER_TERM:
             reason = f"Left out: the rarer outcome's {rarer} cases are too few for a larger model."
         elif (larger := _fit([*model, best], event)) is None:
             reason = "Left out: it separates the outcomes, so its odds ratio has no finite value."
         else:
             model, fit = _pruned([*model, best], larger, event)
+            p = _entry_p(waiting, fit)
             continue
         refused = True
         yield _BLANK | {"feature": best.name, "reason": reason}
