@@ -140,8 +140,8 @@ class Spec(Settings):
     def search_of(self, entry: MethodSpec | None) -> Search:
         """The task's defaults, under the spec's search, under a method's own."""
         given: dict[str, Any] = dict(_SEARCH_OF_TASK.get(self.task, {}))
-        for part in filter(None, (self, entry)):
-            given |= part.search.model_dump(exclude_unset=True)
+        for search in self.search, entry.search if entry else Search():
+            given |= search.model_dump(exclude_unset=True)
         return Search.model_validate(given)
 
     @property

@@ -17,7 +17,7 @@ def fly(
 ) -> np.ndarray:
     """Move each firefly towards every brighter one in turn, so each move needs the last."""
     n, d = ranked.shape
-    x = ranked.copy()
+    x, draws = ranked.copy(), np.empty(d)
     for i in range(n):
         for j in range(i):
             if f[j] == f[i]:
@@ -27,8 +27,10 @@ def fly(
                 squared += (x[i, k] - x[j, k]) ** 2
             fade = gamma * squared
             pull = 0.2 + 0.8 * np.exp(-fade) if fade < 40 else 0.2  # the same, to the last bit
+            for k in range(d):  # drawn apart, so that the move vectorises
+                draws[k] = rng.random()
             for k in range(d):
-                x[i, k] += pull * (ranked[j, k] - x[i, k]) + noise[k] * (rng.random() - 0.5)
+                x[i, k] += pull * (ranked[j, k] - x[i, k]) + noise[k] * (draws[k] - 0.5)
     return x
 
 
