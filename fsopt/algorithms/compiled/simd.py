@@ -129,7 +129,8 @@ def minus_product(typing: Any, total: Any, a: Any, b: Any) -> Any:
     """total - a * b, rounded once where the processor can."""
 
     def build(builder: Any, total: Any, a: Any, b: Any) -> Any:
-        return _fused(builder, builder.fneg(a), b, total)
+        # `a` is usually spread from memory. Negating it would keep that from being one load.
+        return _fused(builder, a, builder.fneg(b), total)
 
     return _VECTOR(_VECTOR, _VECTOR, _VECTOR), _codegen(build)
 

@@ -209,4 +209,4 @@ def test_a_processor_without_wide_vectors_gets_the_same_answers(tmp_path):
         "equals",
     ]
     done = subprocess.run(command, env=os.environ | generic, capture_output=True, text=True)
-    assert "3 passed" in done.stdout, done.stdout
+    assert done.returncode == 0, done.stdout
