@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fsopt.cli.console import counted
 from fsopt.datasets.new_rows import read_new_rows
 from fsopt.errors import InputError
 from fsopt.results.files import csv_bytes, write_whole
@@ -19,7 +20,7 @@ def open_model(folder: Path, method: str | None, dataset: str | None) -> FinalMo
     """Says which model it is on standard error, so that standard output stays a table."""
     model = FinalModel.open(folder, method, dataset)
     card = model.card
-    text = f"Model: {card.method} on {card.dataset}, with {len(card.features):,} features"
+    text = f"Model: {card.method} on {card.dataset}, with {counted(len(card.features), 'feature')}"
     if estimate := card.estimate.get(metric := _HEADLINE[card.task]):
         text += f"; {'nested ' * (card.task != 'clustering')}{metric} {estimate.mean:.3g}"
     print(f"{text}. For research use only.", file=sys.stderr)

@@ -6,7 +6,7 @@ from fsopt.cli.console import console, counted, duration, say
 from fsopt.runners.plan import Plan
 from fsopt.runners.run import Observer
 
-_FIRST_LINE_SECONDS, _LONGEST_SILENCE_SECONDS = 2, 60
+_FIRST_LINE_SECONDS, _LONGEST_SILENCE_SECONDS = 1, 60
 
 
 def job_count(plan: Plan) -> str:
@@ -35,6 +35,8 @@ class Lines(Observer):
         say(f"{plan.spec.name}: {job_count(plan)}{kept}.")
 
     def advanced(self, jobs: int, failed: int) -> None:
+        if not self._done:  # The first results also pay for starting up, and maybe for compiling.
+            self._first_time, self._first_jobs = time.monotonic(), jobs
         self._done += jobs
         self._failed += failed
         self._show()
@@ -51,13 +53,14 @@ class Lines(Observer):
         return f", {self._failed:,} failed" if self._failed else ""
 
     def _show(self) -> None:
-        elapsed, left = time.monotonic() - self._start, self._missing - self._done
-        if elapsed >= self._next_line or not left:
-            self._next_line = elapsed + min(elapsed, _LONGEST_SILENCE_SECONDS)
-            when = (
-                f"about {duration(elapsed * left / self._done)} left" if left else duration(elapsed)
-            )
-            say(f"{self._finished:,}/{self._total:,} jobs{self._failures}, {when}")
+        now, left = time.monotonic(), self._missing - self._done
+        timed, count = now - self._first_time, f"{self._finished:,}/{self._total:,} jobs"
+        if not left:
+            say(f"{count}{self._failures}, {duration(now - self._start)}")
+        elif timed >= self._next_line:
+            self._next_line = timed + min(timed, _LONGEST_SILENCE_SECONDS)
+            remaining = timed * left / max(self._done - self._first_jobs, 1)
+            say(f"{count}{self._failures}, about {duration(remaining)} left")
 
 
 class Bar(Lines):
