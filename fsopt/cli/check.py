@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from fsopt.cli.console import counted, duration, print_table, say
+from fsopt.cli.console import duration, print_table, say
 from fsopt.cli.progress import job_count
 from fsopt.datasets.table import Table
 from fsopt.runners.estimate import estimate_time
 from fsopt.runners.plan import Plan
 from fsopt.runners.pool import Pool
 from fsopt.runners.spec_file import load_spec
+from fsopt.wording import counted
 
 _MOST_FEATURES = 40
 _MOST_LEVELS = 6

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fsopt.cli.console import counted
 from fsopt.datasets.new_rows import read_new_rows
 from fsopt.errors import InputError
 from fsopt.results.files import csv_bytes, write_whole
 from fsopt.runners.final_model import FinalModel
+from fsopt.wording import counted
 
 _HEADLINE = {"classification": "accuracy", "regression": "rmse", "clustering": "silhouette"}
 _MOST_NAMED = 10

@@ -2,9 +2,10 @@
 
 import time
 
-from fsopt.cli.console import console, counted, duration, say
+from fsopt.cli.console import console, duration, say
 from fsopt.runners.plan import Plan
 from fsopt.runners.run import Observer
+from fsopt.wording import counted
 
 _FIRST_LINE_SECONDS, _LONGEST_SILENCE_SECONDS = 1, 60
 

@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from fsopt.cli.console import counted, print_table, say
+from fsopt.cli.console import print_table, say
 from fsopt.runners.run import Finished
+from fsopt.wording import counted
 
 _METRICS = {
     "classification": ["accuracy", "sensitivity", "specificity", "mcc", "auc", "n_features"],

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from fsopt.datasets.frame import counted, listed
+from fsopt.datasets.frame import listed
 from fsopt.datasets.table import Table
+from fsopt.wording import counted
 
 SMALL_CLASS = 10
 SMALL_STUDY = 3

@@ -41,10 +41,6 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(f"'{name}'" for name in names[:most]) + more
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def numbered(width: int) -> list[str]:
     """Names for the columns of a file that has none."""
     return [f"x{position}" for position in range(1, width + 1)]

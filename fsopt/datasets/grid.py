@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fsopt.datasets.cells import decimal_evidence, value_of
-from fsopt.datasets.frame import FixableError, Frame, check_size, counted, no_words, numbered
+from fsopt.datasets.frame import FixableError, Frame, check_size, no_words, numbered
 from fsopt.datasets.header import (
     HEAD_ROWS,
     Reading,
@@ -23,6 +23,7 @@ from fsopt.datasets.header import (
     with_row_names,
 )
 from fsopt.errors import InputError
+from fsopt.wording import counted
 
 _SUMMARY = re.compile(
     r"(?i)((grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|sem|min|max|count) ?:?"

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from fsopt.datasets.cells import fold, parse
-from fsopt.datasets.frame import Frame, check_size, counted, listed, no_words
+from fsopt.datasets.frame import Frame, check_size, listed, no_words
 from fsopt.datasets.identifiers import is_id_name
 from fsopt.errors import InputError
+from fsopt.wording import counted
 
 SAMPLE = "sample"
 # featureCounts puts these numbers before the samples, and HTSeq its tallies after the genes.

@@ -17,7 +17,7 @@ from fsopt.datasets.features import (
     stray_error,
 )
 from fsopt.datasets.findings import findings
-from fsopt.datasets.frame import Frame, counted, listed
+from fsopt.datasets.frame import Frame, listed
 from fsopt.datasets.identifiers import is_id_name, numeric_identifiers, repeated_subjects
 from fsopt.datasets.layouts import recode
 from fsopt.datasets.roles import assign_roles
@@ -25,6 +25,7 @@ from fsopt.datasets.sources import read_frame
 from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.datasets.table import Column, Table
 from fsopt.errors import InputError
+from fsopt.wording import counted
 
 
 def load_table(spec: DatasetSpec, task: str, folder: Path) -> Table:

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from fsopt.datasets.frame import Frame, counted
+from fsopt.datasets.frame import Frame
 from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.errors import InputError
+from fsopt.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,13 +8,14 @@ import numpy as np
 
 from fsopt.datasets.builtin import BUILTINS
 from fsopt.datasets.files import read_file
-from fsopt.datasets.frame import Frame, counted
+from fsopt.datasets.frame import Frame
 from fsopt.datasets.header import Reading
 from fsopt.datasets.layouts import check_names, join_labels, recode, stack, turn
 from fsopt.datasets.spec import NCBI_COUNTS, DatasetSpec
 from fsopt.datasets.target import class_labels, labels_of, merge_classes
 from fsopt.datasets.typed import read_openml
 from fsopt.errors import InputError
+from fsopt.wording import counted
 
 # What an entry of `sources` takes from the mapping around it.
 _INHERITED = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names"}

@@ -8,9 +8,10 @@ import numpy as np
 
 from fsopt.datasets.cells import MISSING_AMONG_NUMBERS, fold, parse, spell, truth
 from fsopt.datasets.features import as_numbers, refuse_infinity, stray_cell
-from fsopt.datasets.frame import FixableError, Frame, code, counted, listed
+from fsopt.datasets.frame import FixableError, Frame, code, listed
 from fsopt.datasets.spec import Part
 from fsopt.errors import InputError, choices
+from fsopt.wording import counted
 
 MAX_CLASSES = 100
 _NEGATIVE = re.compile(

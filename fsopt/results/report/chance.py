@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.study import Study
-from fsopt.results.report.words import counted, listed, number, p_equals, percent
+from fsopt.results.report.words import listed, number, p_equals, percent
 from fsopt.results.statistics.adjust import LEVEL
+from fsopt.wording import counted
 
 _AGAINST_CHANCE = {
     "classification": ("mcc", "chance"),

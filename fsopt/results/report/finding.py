@@ -7,8 +7,9 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.chance import against_chance, beats_chance
 from fsopt.results.report.shapes import SOLVED, frequencies, shifted_pairs
 from fsopt.results.report.study import MOST_DRAWN_DATASETS, Score, Study
-from fsopt.results.report.words import counted, listed, number, p_equals, percent, sentences
+from fsopt.results.report.words import listed, number, p_equals, percent, sentences
 from fsopt.results.statistics.adjust import LEVEL
+from fsopt.wording import counted
 
 _STABLE = 0.4
 _MOST_DESCRIBED_FUNCTIONS = 3

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.study import Study
-from fsopt.results.report.words import counted, listed, percent, sentences
+from fsopt.results.report.words import listed, percent, sentences
+from fsopt.wording import counted
 
 _PREPROCESSING = (
     "Imputation (median, or commonest level), coding of categories, scaling, screening, feature "

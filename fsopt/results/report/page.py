@@ -18,7 +18,8 @@ from fsopt.results.report.study import (
     Study,
 )
 from fsopt.results.report.tables.table import Bold, Table
-from fsopt.results.report.words import counted, listed, number, sentences
+from fsopt.results.report.words import listed, number, sentences
+from fsopt.wording import counted
 
 _MOST_CAUSES = 5
 _EXPECTED = {

@@ -59,10 +59,6 @@ def p_equals(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def listed(names: Iterable[str], most: int = 6) -> str:
     """a, b and c."""
     parts = list(names)

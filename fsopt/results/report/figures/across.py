@@ -34,8 +34,9 @@ from fsopt.results.report.figures.sheet import (
 )
 from fsopt.results.report.shapes import SOLVED, shifted_pairs
 from fsopt.results.report.study import MOST_DRAWN_METHODS, MOST_PANELLED_DATASETS, Study
-from fsopt.results.report.words import counted, p_equals, sentences
+from fsopt.results.report.words import p_equals, sentences
 from fsopt.results.statistics.adjust import LEVEL
+from fsopt.wording import counted
 
 _PANELS_A_PAGE, _BOXES_A_PAGE = 16, 200
 

@@ -21,7 +21,8 @@ from fsopt.results.report.figures.marks import (
 from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.shapes import frequencies, front, quartiles
 from fsopt.results.report.study import Study
-from fsopt.results.report.words import counted, sentences
+from fsopt.results.report.words import sentences
+from fsopt.wording import counted
 
 _MOST_FEATURES = 25
 _MOST_BAR_PANELS = 4

@@ -8,15 +8,8 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.metrics import CLASSIFICATION, REGRESSION
 from fsopt.results.report.study import Score, Study
 from fsopt.results.report.tables.table import Rows, Table, bold_if, headed, over_datasets
-from fsopt.results.report.words import (
-    UNDEFINED,
-    counted,
-    number,
-    numbers,
-    scientific,
-    sentences,
-    tenths,
-)
+from fsopt.results.report.words import UNDEFINED, number, numbers, scientific, sentences, tenths
+from fsopt.wording import counted
 
 _METRICS = {
     "classification": CLASSIFICATION,

@@ -9,7 +9,8 @@ from fsopt.results.report.shapes import frequencies, front
 from fsopt.results.report.study import MOST_TABLED_DATASETS, Score, Study
 from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.tables.table import Rows, Table, over_datasets
-from fsopt.results.report.words import counted, listed, number, percent, sentences, tenths
+from fsopt.results.report.words import listed, number, percent, sentences, tenths
+from fsopt.wording import counted
 
 _MOST_FEATURES = 30
 _MOST_SIZES = 12

@@ -6,15 +6,8 @@ from collections.abc import Iterator
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.study import Study
 from fsopt.results.report.tables.table import Rows, Table, bold_if, over_datasets
-from fsopt.results.report.words import (
-    UNDEFINED,
-    counted,
-    number,
-    p_equals,
-    p_value,
-    scientific,
-    sentences,
-)
+from fsopt.results.report.words import UNDEFINED, number, p_equals, p_value, scientific, sentences
+from fsopt.wording import counted
 
 _SIGNS = {"better": " +", "tie": " =", "worse": " -", "": ""}
 _VERDICTS = {"better": "better", "worse": "worse", "tie": "not significant"}
