@@ -109,9 +109,3 @@ def front_of(sizes: np.ndarray, losses: np.ndarray) -> list[list[float]]:
     return [
         list(pair) for pair in zip(sizes[better].tolist(), losses[better].tolist(), strict=True)
     ]
-
-
-def every_string(length: int, first: int = 0, stop: int | None = None) -> np.ndarray:
-    """Bit strings of one length, by their number."""
-    numbers = np.arange(first, 2**length if stop is None else min(stop, 2**length))
-    return (numbers[:, None] >> np.arange(length) & 1).astype(bool)

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from fsopt.algorithms.encoding import imputed
+from fsopt.algorithms.screens.meta_analysis import benjamini_hochberg
 from fsopt.datasets.table import Column, Table
 from fsopt.results.frames import Block, stack, text
 from fsopt.results.manifest import Task
-from fsopt.results.statistics.adjust import benjamini_hochberg, holm
+from fsopt.results.statistics.adjust import holm
 from fsopt.results.statistics.groups import Levels, compare_groups, per_unit
 from fsopt.results.statistics.logistic import candidate, stepwise
 

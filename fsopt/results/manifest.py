@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 FORMAT_VERSION = 1
+SIMULATED_SUFFIX = " (simulated)"
 
 Task = Literal["classification", "regression", "clustering", "functions"]
 
@@ -13,7 +14,7 @@ class DatasetInfo(BaseModel):
     """A table, or a test function."""
 
     name: str
-    """As the tables show it. The name of simulated data ends in ` (simulated)`."""
+    """As the tables show it. The name of simulated data ends in SIMULATED_SUFFIX."""
     checksum: str
     simulated: bool = False
     source: str = ""

@@ -14,11 +14,10 @@ from fsopt.algorithms.training import Training
 from fsopt.datasets.load import load_table
 from fsopt.datasets.table import Table
 from fsopt.errors import InputError, choices
-from fsopt.results.manifest import DatasetInfo
+from fsopt.results.manifest import SIMULATED_SUFFIX, DatasetInfo
 from fsopt.runners.jobs import Source
 from fsopt.runners.spec import Spec
 
-SIMULATED_SUFFIX = " (simulated)"
 _FEWEST_TRAINING_SUBJECTS = 3
 
 

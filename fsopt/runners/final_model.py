@@ -22,7 +22,7 @@ from fsopt.algorithms.pipeline import Trainer
 from fsopt.algorithms.training import Training
 from fsopt.errors import InputError, choices
 from fsopt.results.folder import read_manifest, refuse_newer_format
-from fsopt.results.manifest import FORMAT_VERSION, Task
+from fsopt.results.manifest import FORMAT_VERSION, SIMULATED_SUFFIX, Task
 from fsopt.runners.supervised import FINAL
 
 MODELS = "models"
@@ -109,9 +109,8 @@ class FinalModel:
             )
         for key, wanted in ("dataset", dataset), ("method", method):
             names = list(dict.fromkeys(getattr(card, key) for card in cards.values()))
-            matches = [
-                name for name in names if wanted in (None, name, name.removesuffix(" (simulated)"))
-            ]
+            spellings = {name: (None, name, name.removesuffix(SIMULATED_SUFFIX)) for name in names}
+            matches = [name for name in names if wanted in spellings[name]]
             if not matches:
                 raise InputError(
                     f"--{key}: no model is for {wanted!r}. {choices(str(wanted), names)}"

@@ -8,7 +8,7 @@ import numpy as np
 from fsopt.algorithms.optimizers.base import Optimizer
 from fsopt.algorithms.problem import BinaryProblem, Outcome, Repair
 from fsopt.algorithms.selectors.base import Selection, SelectionTask, Selector
-from fsopt.algorithms.subsets import SubsetFitness, every_string
+from fsopt.algorithms.subsets import SubsetFitness
 from fsopt.errors import InputError
 
 _STRINGS_AT_ONCE = 4096
@@ -75,7 +75,7 @@ class KeepAll(Selector):
 
 
 class Exhaustive(Selector):
-    """Score every subset: the true optimum of the fitness. It alone ignores the budget."""
+    """Score every subset: the true optimum of the fitness. It ignores the budget."""
 
     scores_subsets: ClassVar[bool] = True
 
@@ -97,9 +97,9 @@ def best_of_all(task: SelectionTask, fixed: np.ndarray, most: int | None = None)
     free = np.flatnonzero(~template)
     best, lowest, evaluations = template, np.inf, 0
     for first in range(0, 2 ** len(free), _STRINGS_AT_ONCE):
-        strings = every_string(len(free), first, first + _STRINGS_AT_ONCE)
-        bits = np.tile(template, (len(strings), 1))
-        bits[:, free] = strings
+        numbers = np.arange(first, min(first + _STRINGS_AT_ONCE, 2 ** len(free)))
+        bits = np.tile(template, (len(numbers), 1))
+        bits[:, free] = numbers[:, None] >> np.arange(len(free)) & 1
         sizes = bits[:, : len(fixed)].sum(axis=1)
         bits = bits[(sizes > 0) & (sizes <= (most or len(fixed)))]
         if len(bits):

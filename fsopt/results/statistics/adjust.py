@@ -1,4 +1,4 @@
-"""Corrections for multiple tests. An undefined p-value (NaN) does not count as a test."""
+"""Holm's correction for multiple tests. An undefined p-value (NaN) does not count as a test."""
 
 import numpy as np
 
@@ -6,18 +6,7 @@ LEVEL = 0.05
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    order = _defined_order(p)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)
-
-
-def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
-    order = _defined_order(p)[::-1]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum.accumulate(p[order] * len(order) / np.arange(len(order), 0, -1))
-    return adjusted
-
-
-def _defined_order(p: np.ndarray) -> np.ndarray:
-    return np.argsort(p)[: np.count_nonzero(~np.isnan(p))]

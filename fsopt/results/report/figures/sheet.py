@@ -16,7 +16,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
-from fsopt.results.manifest import DatasetInfo
+from fsopt.results.manifest import SIMULATED_SUFFIX, DatasetInfo
 from fsopt.results.report.figures.labels import (
     STEPS,
     SpacedTicks,
@@ -173,7 +173,7 @@ class Sheet:
     def _stamp(self, datasets: Sequence[DatasetInfo]) -> None:
         y = self.height - _PAD
         if len(datasets) == 1:
-            name = datasets[0].name.removesuffix(" (simulated)")
+            name = datasets[0].name.removesuffix(SIMULATED_SUFFIX)
             self._text(_PAD, y, fitted([name], self.width - 1.2, 1)[0], va="top", color="#55606E")
         if self._simulated:
             text = "Simulated data" if all(d.simulated for d in datasets) else "Some simulated data"
