@@ -3,20 +3,17 @@
 import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager
-from functools import cache, partial
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import Any
 
 from joblib import parallel_config
-from threadpoolctl import threadpool_limits
 
 from fsopt.errors import InputError, import_extra
-from fsopt.runners.jobs import Source, code_fingerprint, run_batch
+from fsopt.runners.jobs import Source, code_fingerprint
 from fsopt.runners.pool import Pool
 
 _CONNECT_SECONDS = 10
-_IN_FLIGHT = 128
-"""At least this many workers are kept busy, since a cluster often grows while a run goes on."""
 
 
 class ClusterPool(Pool):
@@ -35,43 +32,31 @@ class ClusterPool(Pool):
             ) from error
         self._tell = tell
         self.crashes = (distributed.KilledWorker, CancelledError, distributed.comm.CommClosedError)
-        self.task = partial(_run_checked, code_fingerprint())
-        self.workers = _IN_FLIGHT
+        from fsopt.runners.dask_parts import IN_FLIGHT, run_checked
+
+        self._plugin = f"fsopt-{self._client.id}"
+        self._sent: Sequence[Source] | None = None
+        self.task = partial(run_checked, code_fingerprint(), self._plugin)
+        self.workers = IN_FLIGHT
 
     def backend(self, sources: Sequence[Source]) -> AbstractContextManager[Any]:
+        from fsopt.runners.dask_parts import Backend, Sources
+
         if self._client.status != "running":
             raise ConnectionError("the Dask scheduler has gone")
-        if not self._client.nthreads():
-            self._tell("Waiting for a Dask worker to join.")
-            self._client.wait_for_workers(1)
-        # Scattering sends each table to each worker once.
-        return parallel_config(_backend_class()(client=self._client, scatter=list(sources)))
+        if sources is not self._sent:
+            if not self._client.nthreads():
+                self._tell("Waiting for a Dask worker to join.")
+                self._client.wait_for_workers(1)
+            self._client.register_plugin(Sources(sources), name=self._plugin)
+            self._sent = sources
+        return parallel_config(Backend(client=self._client))
+
+    def argument(self, sources: Sequence[Source], index: int) -> Any:
+        return index
 
     def close(self) -> None:
+        if self._sent is not None and self._client.status == "running":
+            with suppress(OSError, ValueError):  # A worker may be dying or starting just now.
+                self._client.unregister_worker_plugin(self._plugin)
         self._client.close()
-
-
-def _backend_class() -> Any:
-    from joblib._dask import DaskDistributedBackend
-
-    class Backend(DaskDistributedBackend):
-        def effective_n_jobs(self, n_jobs: int) -> int:
-            return _IN_FLIGHT  # At 1, joblib would run the jobs in this process instead.
-
-        def submit(self, func: Any, callback: Any = None) -> Any:
-            # joblib never hears of a task that Dask gave up on, and would wait for ever.
-            future = super().submit(func, callback)
-            future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
-            return future
-
-    return Backend
-
-
-_own_code = cache(code_fingerprint)
-
-
-def _run_checked(expected_code: str, *batch: Any) -> Any:
-    if _own_code() != expected_code:
-        raise InputError("A Dask worker has another version of fsopt. Install this one there.")
-    with threadpool_limits(1):
-        return run_batch(*batch)

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager
 from itertools import chain, count
 from typing import Any
 
@@ -38,6 +38,10 @@ class Pool:
         return parallel_config(
             "loky", inner_max_num_threads=1, initializer=start_worker, initargs=(os.getpid(),)
         )
+
+    def argument(self, sources: Sequence[Source], index: int) -> Any:
+        """What a call carries, for its worker to find the source by."""
+        return sources[index]
 
     def close(self) -> None:
         pass
@@ -120,7 +124,7 @@ class Dispatcher:
     ) -> Generator[list[Finished], None, list[Unit]]:
         """Yield what finishes. Return the jobs that a crash left unfinished, if there was one."""
         arriving = self._pool.map(self._sources, map(self._call, batches))
-        with suppress(*self._pool.crashes), closing(arriving):
+        try:
             for number, results in arriving:
                 finished = []
                 jobs = _single_jobs(self._in_flight.pop(number))
@@ -129,6 +133,11 @@ class Dispatcher:
                     self._seconds[_series(job)] = (before + seconds) / 2
                     finished.append((job, outcome))
                 yield finished
+        except self._pool.crashes:
+            if not self._in_flight:  # No job is to blame, and returning none would mean success.
+                raise
+        finally:
+            arriving.close()
         lost = [job for batch in self._in_flight.values() for job in _single_jobs(batch)]
         self._in_flight.clear()
         return lost
@@ -137,7 +146,8 @@ class Dispatcher:
         number, source = next(self._numbers), batch[0].source
         self._in_flight[number] = batch
         methods = {index: self._methods[source][index] for unit in batch for index in unit.methods}
-        return delayed(self._pool.task)(number, self._sources[source], methods, batch)
+        argument = self._pool.argument(self._sources, source)
+        return delayed(self._pool.task)(number, argument, methods, batch)
 
     def _batches(self, units: Iterator[Unit]) -> Iterator[list[Unit]]:
         """Units of one source, as many as their methods' latest times say will fill a batch."""

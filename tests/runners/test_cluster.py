@@ -9,13 +9,18 @@ import pytest
 
 import fsopt
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+    # By default LocalCluster retires for good a worker that is down again 15 s after a death.
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as running,
+    ):
         yield running
 
 
