@@ -22,7 +22,6 @@ from benchmarks.common import print_header, print_row
 from benchmarks.environments import peer_python
 from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.folds import deal_folds
-from fsopt.algorithms.selectors.recommended import CLASS_WEIGHT
 from fsopt.datasets.builtin import BUILTINS
 from fsopt.datasets.suggest import suggest
 from fsopt.runners.plan import Plan
@@ -37,11 +36,6 @@ RECOMMENDED = {
 RIVALS = {
     "classification": {
         "Lasso": {"optimizer": "lasso", "classifier": "logistic"},
-        "Lasso, weighted": {
-            "optimizer": "lasso",
-            "classifier": "logistic",
-            "search": {"class_weight": CLASS_WEIGHT},
-        },
         "Relaxed lasso": {"optimizer": "relaxed_lasso", "classifier": "logistic"},
         "KELM, all": {"optimizer": "none", "classifier": "kelm"},
         "Forest, all": {"optimizer": "none", "classifier": "random_forest"},

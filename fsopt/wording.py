@@ -13,3 +13,9 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     if len(parts) > most + 1:
         parts = [*parts[:most], f"{len(parts) - most:,} others"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def quoted(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f"'{name}'" for name in names[:most]) + more

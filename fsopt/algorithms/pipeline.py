@@ -93,12 +93,10 @@ class Method:
 
     def with_recommended_learner(self, kind: type[Target]) -> "Method":
         """For a method that names no learner, in a study of the recommended selector."""
-        from fsopt.algorithms.selectors.recommended import CLASS_WEIGHT, LEARNER
+        from fsopt.algorithms.selectors.recommended import LEARNER
 
-        search, slot = self.search, "classifier" if kind.discrete else "regressor"
-        if kind.discrete and "class_weight" not in search.model_fields_set:
-            search = search.model_copy(update={"class_weight": CLASS_WEIGHT})
-        return replace(self, learner=choose(slot, LEARNER[kind]), search=search)
+        slot = "classifier" if kind.discrete else "regressor"
+        return replace(self, learner=choose(slot, LEARNER[kind]))
 
     def check(self, kind: type[Target]) -> None:
         """Raise InputError if its parts do not fit each other, the target or this machine."""

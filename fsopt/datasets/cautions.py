@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from fsopt.datasets.frame import notes_naming, quoted
+from fsopt.datasets.frame import notes_naming
 from fsopt.datasets.resemblance import spread_over
 from fsopt.datasets.table import Table
 from fsopt.datasets.wild_cells import WIDE
 from fsopt.slabs import slabs
-from fsopt.wording import counted
+from fsopt.wording import counted, quoted
 
 SMALL_CLASS = 10
 SMALL_STUDY = 3

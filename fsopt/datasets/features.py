@@ -9,10 +9,11 @@ import numpy as np
 
 from fsopt.datasets import identifiers
 from fsopt.datasets.cells import MISSING_AMONG_NUMBERS, ZERO_OR_MISSING, is_long_id, parse
-from fsopt.datasets.frame import FixableError, Frame, code, notes_naming, quoted
+from fsopt.datasets.frame import FixableError, Frame, code, notes_naming
 from fsopt.datasets.table import Column
 from fsopt.errors import InputError
 from fsopt.slabs import slabs
+from fsopt.wording import quoted
 
 MAX_LEVELS = 1000
 # A number with something around it: <0.5, $12, 97%, 5 mg/L.

@@ -12,6 +12,7 @@ import numpy as np
 from fsopt.datasets.cells import label_key, natural_order, spell, split_cells, tidy
 from fsopt.errors import InputError, choices
 from fsopt.slabs import slabs
+from fsopt.wording import quoted
 
 MAX_BYTES = 2**30
 MAX_ROWS = 2_000_000
@@ -34,12 +35,6 @@ def check_size(origin: str, rows: int, columns: int) -> None:
             f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. "
             "Save the part that you need as a smaller file."
         )
-
-
-def quoted(names: Iterable[str], most: int = 8) -> str:
-    names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f"'{name}'" for name in names[:most]) + more
 
 
 def notes_naming(names_by_text: Mapping[str, Sequence[str]]) -> list[str]:

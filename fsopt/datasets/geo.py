@@ -9,11 +9,12 @@ from urllib.parse import quote
 from fsopt.datasets.cells import tidy
 from fsopt.datasets.delimited import read_delimited, split_rows
 from fsopt.datasets.download import cache_folder, fetch
-from fsopt.datasets.frame import Frame, code, quoted
+from fsopt.datasets.frame import Frame, code
 from fsopt.datasets.header import Reading
 from fsopt.datasets.layouts import join_labels, turn
 from fsopt.datasets.spec import NCBI_COUNTS, DatasetSpec
 from fsopt.errors import InputError
+from fsopt.wording import quoted
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
 _SAMPLE_LINES = {

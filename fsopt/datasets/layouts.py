@@ -9,11 +9,11 @@ import numpy as np
 
 from fsopt.datasets.cells import ZERO_OR_MISSING, label_key, parse
 from fsopt.datasets.features import as_numbers
-from fsopt.datasets.frame import Frame, check_size, no_words, quoted
+from fsopt.datasets.frame import Frame, check_size, no_words
 from fsopt.datasets.identifiers import is_id_name
 from fsopt.errors import InputError
 from fsopt.slabs import slabs
-from fsopt.wording import counted
+from fsopt.wording import counted, quoted
 
 SAMPLE = "sample"
 # featureCounts puts these numbers before the samples, and HTSeq its tallies after the genes.

@@ -18,7 +18,7 @@ from fsopt.datasets.features import (
     select_features,
     stray_error,
 )
-from fsopt.datasets.frame import Frame, notes_naming, quoted
+from fsopt.datasets.frame import Frame, notes_naming
 from fsopt.datasets.hindsight import filled_by_class, follow_up_times
 from fsopt.datasets.identifiers import numeric_identifiers
 from fsopt.datasets.layouts import recode
@@ -31,7 +31,7 @@ from fsopt.datasets.subject_ids import Rows
 from fsopt.datasets.subjects import find_subjects
 from fsopt.datasets.table import Column, Layout, Table, TargetHolds
 from fsopt.errors import InputError
-from fsopt.wording import counted
+from fsopt.wording import counted, quoted
 
 
 def load_table(spec: DatasetSpec, holds: TargetHolds, folder: Path) -> Table:

@@ -16,13 +16,14 @@ from fsopt.datasets.cells import (
     truth,
 )
 from fsopt.datasets.features import as_numbers, log_counts_per_million
-from fsopt.datasets.frame import Frame, numbered, quoted
+from fsopt.datasets.frame import Frame, numbered
 from fsopt.datasets.identifiers import is_named_as_id, numeric_identifiers
 from fsopt.datasets.layouts import recode
 from fsopt.datasets.sources import read_samples
 from fsopt.datasets.spec import DatasetSpec
 from fsopt.datasets.table import Column, Layout
 from fsopt.errors import InputError, choices
+from fsopt.wording import quoted
 
 _LARGEST = 1e150
 """Squares of larger numbers overflow when a column is scaled."""

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from fsopt.datasets.cautions import classes_cut_from_target, giveaways
-from fsopt.datasets.frame import FixableError, Frame, quoted
+from fsopt.datasets.frame import FixableError, Frame
 from fsopt.datasets.load import build_table
 from fsopt.datasets.sources import read_frame
 from fsopt.datasets.spec import DatasetSpec
 from fsopt.datasets.subjects import UnclearSubjectsError
 from fsopt.datasets.table import Table, TargetHolds
 from fsopt.errors import InputError
+from fsopt.wording import quoted
 
 _WHY = {
     "decimal": "a guess: numbers such as 1,234 read both ways in this file",

@@ -8,11 +8,11 @@ import numpy as np
 
 from fsopt.datasets.cells import MISSING_AMONG_NUMBERS, label_key, parse, spell, truth
 from fsopt.datasets.features import as_numbers, refuse_infinity, refuse_none, stray_cell
-from fsopt.datasets.frame import FixableError, Frame, code, quoted
+from fsopt.datasets.frame import FixableError, Frame, code
 from fsopt.datasets.positive import guess_positive
 from fsopt.datasets.spec import Part
 from fsopt.errors import InputError, choices
-from fsopt.wording import counted
+from fsopt.wording import counted, quoted
 
 MAX_CLASSES = 100
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from fsopt.datasets.cells import split_cells, tidy
-from fsopt.datasets.frame import Frame, check_size, numbered, quoted
+from fsopt.datasets.frame import Frame, check_size, numbered
 from fsopt.datasets.grid import framed
 from fsopt.datasets.header import Reading
 from fsopt.errors import InputError
+from fsopt.wording import quoted
 
 # The names that scikit-feature and other collections give to features and labels.
 _MATLAB_PAIRS = (("x", "y"), ("fea", "gnd"), ("data", "label"), ("data", "labels"))

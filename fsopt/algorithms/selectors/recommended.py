@@ -25,7 +25,8 @@ LEARNER: dict[type[Target], dict[str, Any]] = {
     Classes: {"name": "kelm", "scale": "normal", "width_factor": 3, "C": 1.5},
     Numbers: {"name": "kelm", "width_factor": 4, "C": 4},
 }
-CLASS_WEIGHT = "halfway"
+_CLASS_WEIGHT = "halfway"
+"""It lets a rare class be heard in the choice of a panel. The learner is then fitted without it."""
 
 _ADDED = (
     0,
@@ -90,6 +91,8 @@ class _Evidence:
 
     def __init__(self, task: SelectionTask) -> None:
         data, self._task = task.training, task
+        if data.target.given_weights is None:
+            data = replace(data, target=data.target.weighted(_CLASS_WEIGHT))
         self._rng = np.random.default_rng(task.fold_seed)
         most = int(np.clip(_RANKED_CELLS // len(task.required), *_RANKED_ROWS))
         drawn, weights = _sample(data.target.strata(), data.target.row_weights, most, self._rng)

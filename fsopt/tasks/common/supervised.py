@@ -14,7 +14,6 @@ from fsopt.algorithms.pipeline import Method
 from fsopt.algorithms.search import SEARCH_KEYS
 from fsopt.algorithms.targets import Target
 from fsopt.algorithms.training import Training
-from fsopt.datasets.frame import quoted
 from fsopt.datasets.table import Table
 from fsopt.errors import InputError
 from fsopt.outliers import tame_range
@@ -33,6 +32,7 @@ from fsopt.tasks.common.spec import (
 )
 from fsopt.tasks.common.supervised_job import SupervisedSource, training_rows
 from fsopt.tasks.common.tables import TableSpec, categorical_mask, table_info
+from fsopt.wording import quoted
 
 _FEWEST_TRAINING_SUBJECTS = 3
 
