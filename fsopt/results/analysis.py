@@ -2,19 +2,62 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from fsopt.algorithms.stored import Arrays
 from fsopt.datasets.table import Table
 from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
+from fsopt.results.manifest import DatasetInfo, Manifest
 from fsopt.results.measured import Measured
 from fsopt.results.metrics import Metric, PooledMetric
 from fsopt.results.model import FinalModel
+from fsopt.results.model_file import Card
 from fsopt.results.record import Record
 
 Recipes = dict[str, Callable[[], pd.DataFrame]]
 """How to make each table, by file stem, so that one that fails takes no other with it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Described:
+    """A dataset, with its rows at hand."""
+
+    table: Table
+    """The rows that models are developed on."""
+    external: Table | None
+    """Those of a test file."""
+    info: DatasetInfo
+    manifest: Manifest
+    analysis: "Analysis"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted:
+    """One method on such a dataset."""
+
+    data: Described
+    label: str
+    record: Record
+    """Of its final job."""
+    card: Card
+    arrays: Arrays
+    """Its final model, as the file holds it."""
+    jobs: Jobs | None
+    """Its other jobs, if any has finished."""
+
+    @cached_property
+    def model(self) -> FinalModel:
+        return self.data.analysis.model(self.card, self.arrays)
+
+    @property
+    def X(self) -> np.ndarray:
+        """The development rows, with the model's features."""
+        return self.data.table.X[:, self.record["selected"]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +73,16 @@ class Analysis:
     """One method's rows on one dataset, by table."""
     contests: Callable[[list[Measured], list[Block]], Iterable[tuple[str, Block]]] = lambda *_: ()
     """Rows by table, from one dataset's rival methods and their paired tests."""
-    describe: dict[str, Callable[[Table], pd.DataFrame]] = field(default_factory=dict)
-    """The tables that need the data itself, by file stem."""
-    follow_up: Callable[[Table, str, Record], Recipes] = lambda *_: {}
-    """Further such tables, from a method's label and the record of its final model."""
+    calibrate: Callable[[Jobs, dict[str, Any]], Jobs] = lambda jobs, spec: jobs
+    """Adds what a job cannot know alone, from the held-out outputs of the others."""
+    calibrate_final: Callable[[Jobs, dict[str, Any]], Arrays] = lambda jobs, spec: {}
+    """The same for the final model, as further arrays for its file."""
+    describe: tuple[Callable[[Described], Recipes], ...] = ()
+    """The tables that need the data itself."""
+    held_out_tables: tuple[Callable[[Described, Jobs], Recipes], ...] = ()
+    """Those that need it beside a method's held-out rows."""
+    follow_up: tuple[Callable[[Fitted], Recipes], ...] = ()
+    """Those that need it beside a final model."""
     model: type[FinalModel] = FinalModel
 
     def __getitem__(self, name: str) -> Metric:

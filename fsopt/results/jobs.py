@@ -27,12 +27,21 @@ class Jobs:
         self.names: Block = {"dataset": dataset.name, "method": method.label}
         self.study_count = max(len(dataset.studies), 1)
         self._joined: dict[str, np.ndarray] = {}
+        self._added: set[str] = set()
 
     def with_arrays(self, joined: dict[str, np.ndarray]) -> Self:
-        """The same jobs, with these in place of some of their joined arrays."""
+        """The same jobs, with these among their joined arrays."""
         other = copy(self)
-        other._joined = self._joined | joined
+        other._joined, other._added = self._joined | joined, {*self._added, *joined}
         return other
+
+    def has(self, name: str) -> bool:
+        return name in self.arrays
+
+    @property
+    def arrays(self) -> set[str]:
+        """The names of the records' arrays, and of those added since."""
+        return {*self.records[0], *self._added}
 
     def keys(self, job: np.ndarray | slice = slice(None)) -> Block:
         """The key columns of the given jobs."""

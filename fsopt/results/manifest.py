@@ -9,6 +9,8 @@ from fsopt.errors import InputError
 
 FORMAT_VERSION = 2
 SIMULATED_SUFFIX = " (simulated)"
+_MOST_EVEN_RATIO = 2
+"""Beyond this ratio of class sizes, always naming the commonest class passes for a fair result."""
 
 
 class DatasetInfo(BaseModel):
@@ -26,17 +28,26 @@ class DatasetInfo(BaseModel):
     target: str = ""
     classes: list[str] = []
     """By code. Of two classes, the positive one is last."""
+    class_sizes: list[int] = []
+    """The rows of each, without those of a test file."""
     subjects: int | None = None
     """How many, where rows are grouped."""
     studies: list[str] = []
     """By code, where rows come from several."""
     validation: Literal["folds", "holdout", "external", "studies", "none"] = "none"
+    development_of: str = ""
+    """Where this is a table without its test file: the name of the dataset that has it."""
     folds: list[int] = [0]
     """The fold numbers of one seed: from 1, or 0 alone where rows are not split."""
     dimension: int | None = None
     minimum: float | None = None
     """A test function's known minimum."""
     features: list[str] = []
+
+    @property
+    def imbalanced(self) -> bool:
+        sizes = [size for size in self.class_sizes if size]
+        return bool(sizes) and max(sizes) > _MOST_EVEN_RATIO * min(sizes)
 
     @property
     def resampled(self) -> bool:
@@ -78,6 +89,8 @@ class Manifest(BaseModel):
     """What the task calls its datasets."""
     foreseen: list[str] = []
     """What the run may write under a fixed name, as far as is known before its first job."""
+    headline: str = ""
+    """The metric that methods are ranked by, where it is not the task's usual one."""
     jobs: Progress = Progress()
     seeds: list[int]
     permutations: int = 0

@@ -1,14 +1,13 @@
 """What a metric is. The tables, the tests, the terminal and the figures all read these objects."""
 
-import importlib
 import math
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from fsopt.results.discovery import listed_in
 from fsopt.results.jobs import Jobs
 
 
@@ -106,10 +105,7 @@ class PooledMetric(Metric):
 
 
 def metrics_in(package: str) -> tuple[Metric, ...]:
-    """The METRICS of each module in a package, so that adding one takes one new file."""
-    modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
-    found = (importlib.import_module(f"{package}.{module.name}").METRICS for module in modules)
-    return tuple(metric for metrics in found for metric in metrics)
+    return listed_in(package, "METRICS")
 
 
 def recorded(name: str, label: str, **facts: object) -> JobMetric:

@@ -1,8 +1,10 @@
 """A final model, and the one path from a row of features to its answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from fsopt.algorithms.reach import KernelReach, far_values, kernel_reach
 from fsopt.errors import InputError, choices
 from fsopt.results.manifest import SIMULATED_SUFFIX, Manifest
 from fsopt.results.model_file import MODELS, Card, opened
+from fsopt.results.record import Record
 
 
 class NoAnswer(StrEnum):
@@ -30,6 +33,8 @@ class Prediction:
     """One of the card's classes, or an estimate."""
     scores: np.ndarray | None
     """Where it scores classes, rows by classes, in [0, 1]. They rank, and are not calibrated."""
+    figures: dict[str, np.ndarray]
+    """What else it gives for each row, such as a probability, by the name of its column."""
     outside: np.ndarray
     """Rows by features: True where a value lies outside the training range."""
     no_answer: np.ndarray
@@ -43,6 +48,8 @@ class Answers(NamedTuple):
     """Places among the card's classes, or estimates."""
     scores: np.ndarray | None = None
     tied: np.ndarray | bool = False
+    further: Mapping[str, np.ndarray] = MappingProxyType({})
+    """Other arrays with an entry for each row, named as in a job's record."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +81,15 @@ class FinalModel:
         """For encoded rows."""
         raise NotImplementedError
 
+    def figures(self, further: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The further arrays of its answers, as columns."""
+        return dict(further)
+
+    def record(self, X: np.ndarray) -> Record:
+        """What a job would hold of these rows, with an answer even where `predict` gives none."""
+        codes, scores, _, further = self.answers(self._encoder(X))
+        return {"predicted": codes, **further} | ({} if scores is None else {"scores": scores})
+
     @property
     def wording(self) -> Wording:
         return Wording(subject=self.card.target, result=f"Predicted {self.card.target}")
@@ -89,7 +105,7 @@ class FinalModel:
     def predict(self, X: np.ndarray) -> Prediction:
         """X has the card's features, categories as codes and NaN where missing."""
         Z, numbers = self._encoder(X), np.where(self._categorical, np.nan, X)
-        codes, scores, tied = self.answers(Z)
+        codes, scores, tied, further = self.answers(Z)
         at_fault, why = far_values(numbers, self.low, self.high), np.full(len(X), "", object)
         far = np.flatnonzero(at_fault.any(axis=1))
         # Each cause explains those before it, and so replaces them.
@@ -110,7 +126,11 @@ class FinalModel:
         if scores is not None:
             scores = np.where(answered[:, None], scores, np.nan)
         outside = (self.low > numbers) | (self.high < numbers)
-        return Prediction(values, scores, outside, why, at_fault)
+        figures = {
+            name: np.where(answered, column, np.nan)
+            for name, column in self.figures(further).items()
+        }
+        return Prediction(values, scores, figures, outside, why, at_fault)
 
 
 class LearntModel(FinalModel):

@@ -1,7 +1,7 @@
 """The job store as tidy tables. docs/results.md describes every column."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
 import pandas as pd
@@ -13,6 +13,7 @@ from fsopt.results.jobs import Jobs
 from fsopt.results.listings import JOB
 from fsopt.results.manifest import Manifest
 from fsopt.results.measured import Measured, jackknife_blocks
+from fsopt.results.series import runs, series_of
 from fsopt.results.statistics.comparisons import comparisons
 from fsopt.results.statistics.permutations import permutation_tables
 from fsopt.results.statistics.ranks import ranks
@@ -24,11 +25,13 @@ from fsopt.results.store import Store
 _SORT_KEYS = {"comparisons": 4, "ranks": 2, "failures": 5}
 
 
-def tidy_tables(manifest: Manifest, store: Store, analysis: Analysis) -> dict[str, pd.DataFrame]:
-    """Every table that applies, by file stem."""
+def tidy_tables(
+    manifest: Manifest, store: Store, analysis: Analysis, series: list[Jobs] | None = None
+) -> dict[str, pd.DataFrame]:
+    """Every table that applies, by file stem. `series` spares reading the store's runs again."""
     metrics, headers = analysis.metrics, _headers(analysis)
     blocks: dict[str, list[Block]] = defaultdict(list, {name: [] for name in headers})
-    series = list(_load(manifest, store, "run", set(manifest.seeds)))
+    series = runs(manifest, store, analysis) if series is None else series
     grid = listings.curve_grid(series)
     place = {method.label: at for at, method in enumerate(manifest.methods)}
     contests, measured = [], {}
@@ -48,7 +51,8 @@ def tidy_tables(manifest: Manifest, store: Store, analysis: Analysis) -> dict[st
         rivals = [r for r in results if not r.jobs.method.leaky and len(r.jobs.whole_seeds)]
         rivals.sort(key=lambda result: place[result.jobs.method.label])
         if len(rivals) > 1:
-            contests.append(rivals)
+            if not members[0].dataset.development_of:  # Or its table would count twice.
+                contests.append(rivals)
             tests = list(comparisons(rivals, analysis.compared))
             blocks["comparisons"] += tests
             for name, block in analysis.contests(rivals, tests):
@@ -56,7 +60,7 @@ def tidy_tables(manifest: Manifest, store: Store, analysis: Analysis) -> dict[st
     blocks["ranks"] += ranks(contests, analysis.compared, blocks["comparisons"])
 
     shuffles = range(1, manifest.permutations + 1)
-    for jobs in _load(manifest, store, "permutation", shuffles):
+    for jobs in series_of(manifest, store, analysis, "permutation", shuffles):
         one_block = jackknife_blocks([jobs]) * 0  # A shuffle needs no interval.
         null = Measured(metrics, jobs, one_block, analysis.correlation)
         observed = measured.get((jobs.dataset.name, jobs.method.label))
@@ -81,19 +85,6 @@ def _headers(analysis: Analysis) -> dict[str, str]:
         f"statistic seeds verdict{both_tests}",
         "timings": f"{JOB} seconds",
     } | analysis.headers
-
-
-def _load(manifest: Manifest, store: Store, kind: str, seeds: Collection[int]) -> Iterator[Jobs]:
-    datasets = {dataset.name: dataset for dataset in manifest.datasets}
-    methods = {method.label: method for method in manifest.methods}
-    for series in sorted(manifest.series, key=lambda series: (series.dataset, series.method)):
-        dataset = datasets[series.dataset]
-        folds = set(dataset.folds)
-        found = [
-            job for job in store.records(series.key, kind) if job[0] in seeds and job[1] in folds
-        ]
-        if found:
-            yield Jobs(dataset, methods[series.method], found)
 
 
 def _failures(manifest: Manifest, store: Store, shuffles: range) -> Iterator[Block]:

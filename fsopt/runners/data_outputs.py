@@ -4,54 +4,66 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fsopt.datasets.table import Table
-from fsopt.results.analysis import Analysis, Recipes
+from fsopt.results.analysis import Analysis, Described, Fitted, Recipes
 from fsopt.results.folder import file_name
 from fsopt.results.frames import text
+from fsopt.results.jobs import Jobs
 from fsopt.results.model_file import MODELS, Card, Estimate, model_bytes
 from fsopt.results.outputs import Tables
 from fsopt.results.record import Record, model_of
 from fsopt.results.store import Store
 from fsopt.runners.plan import Plan
 from fsopt.tasks.common.spec import Dataset
+from fsopt.tasks.common.tables import cohorts
 
 
 def data_outputs(
-    plan: Plan, analysis: Analysis, store: Store, summary: pd.DataFrame
+    plan: Plan, analysis: Analysis, store: Store, series: list[Jobs], summary: pd.DataFrame
 ) -> tuple[Tables, dict[str, bytes]]:
     """Tables by file stem, and model files by name."""
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     models: dict[str, bytes] = {}
-    digits = len(str(len(plan.manifest.series)))
+    manifest = plan.manifest
+    digits = len(str(len(manifest.series)))
     estimates: dict[tuple[str, str], dict[str, Estimate]] = defaultdict(dict)
     row: Any
     for row in summary.dropna(subset="mean").itertuples():
         estimate = Estimate(mean=row.mean, low=row.ci_low, high=row.ci_high)
         estimates[row.dataset, row.method][row.metric] = estimate
+    held_out = {(jobs.dataset.name, jobs.method.label): jobs for jobs in series}
     for dataset, keys in zip(plan.datasets, plan.keys, strict=True):
         if dataset.table is None:
             continue
-        table = replace(dataset.table, name=dataset.info.name)
-        development = table if table.external is None else _rows(table, ~table.external)
-        recipes: Recipes = {
-            stem: partial(of, development) for stem, of in analysis.describe.items()
-        }
-        described = [_made(recipes, table.name)]
-        for label, record in _final_records(plan, store, dataset, keys):
+        name, twin = dataset.info.name, dataset.info.development_of
+        table, external = cohorts(replace(dataset.table, name=name))
+        data = Described(
+            table=table, external=external, info=dataset.info, manifest=manifest, analysis=analysis
+        )
+        described = [] if twin else [_made(of(data), name) for of in analysis.describe]
+        for label in plan.labels:
+            if jobs := held_out.get((name, label)):
+                described += [_made(of(data, jobs), name, label) for of in analysis.held_out_tables]
+        for label, record in () if twin else _final_records(plan, store, dataset, keys):
             # The number keeps the spec's order, and names apart that differ only in punctuation.
-            stem = "-".join(map(file_name, (table.name, label)))
-            name = f"{MODELS}/{len(models) + 1:0{digits}}-{stem}.npz"
-            own = estimates[table.name, label]
-            card = _card(plan, dataset, table, label, record["selected"].tolist(), own)
-            models[name] = model_bytes(card, model_of(record))
-            described.append(_panel(table, label, name, record))
-            described.append(_made(analysis.follow_up(table, label, record), table.name, label))
+            stem = "-".join(map(file_name, (name, label)))
+            file = f"{MODELS}/{len(models) + 1:0{digits}}-{stem}.npz"
+            kept, jobs = record["selected"].tolist(), held_out.get((name, label))
+            card = _card(plan, dataset, table, label, kept, estimates[name, label])
+            arrays = model_of(record)
+            if jobs:
+                arrays |= analysis.calibrate_final(jobs, manifest.spec)
+            models[file] = model_bytes(card, arrays)
+            fitted = Fitted(
+                data=data, label=label, record=record, card=card, arrays=arrays, jobs=jobs
+            )
+            described.append(_panel(table, label, file, record))
+            described += [_made(of(fitted), name, label) for of in analysis.follow_up]
         for frames in described:
             for stem, frame in frames.items():
                 parts[stem].append(frame)
@@ -70,16 +82,6 @@ def _panel(table: Table, label: str, file: str, record: Record) -> Tables:
         found = {"feature": names[marker.astype(int)], "substitute": names[other.astype(int)]}
         tables["substitutes"] = pd.DataFrame(owner | found | {"correlation": correlation})
     return tables
-
-
-def _rows(table: Table, keep: np.ndarray) -> Table:
-    by_row = {
-        name: values[keep]
-        for name in ("X", "samples", "y", "groups", "studies", "external", "counts")
-        if (values := getattr(table, name)) is not None
-    }
-    outcomes = tuple(replace(outcome, values=outcome.values[keep]) for outcome in table.outcomes)
-    return replace(table, outcomes=outcomes, **by_row)
 
 
 def _made(recipes: Recipes, dataset: str, method: str = "") -> Tables:

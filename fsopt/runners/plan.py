@@ -87,7 +87,8 @@ class Plan:
         for source, dataset in enumerate(self.datasets):
             everyone, folds = range(len(dataset.methods)), dataset.info.folds
             final = [at for at in everyone if self.spec.has_final_job(dataset.methods[at])]
-            yield Stage(source, "final", [0], [0], final)
+            if not dataset.info.development_of:
+                yield Stage(source, "final", [0], [0], final)
             yield Stage(source, "run", self.spec.seeds, folds, everyone)
             yield Stage(source, "permutation", range(1, self.spec.shuffles + 1), folds, everyone)
 

@@ -132,14 +132,16 @@ def _publish(
     plan: Plan, manifest: Manifest, folder: Folder, pool: Pool, observer: Observer
 ) -> Finished:
     # Imported late, so that pandas does not hold up the first job.
+    from fsopt.results.series import runs
     from fsopt.results.tidy import tidy_tables
     from fsopt.runners.data_outputs import data_outputs
 
     observer.busy("Computing the tables")
     manifest = folder.with_progress(manifest).model_copy(update={"complete": True})
     analysis = plan.task.load_analysis()
-    tidy = tidy_tables(manifest, folder.store, analysis)
-    from_data, models = data_outputs(plan, analysis, folder.store, tidy["summary"])
+    series = runs(manifest, folder.store, analysis)
+    tidy = tidy_tables(manifest, folder.store, analysis, series)
+    from_data, models = data_outputs(plan, analysis, folder.store, series, tidy["summary"])
     files: dict[str, bytes] = {}
 
     def add_tables() -> None:

@@ -1,4 +1,4 @@
-from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from fsopt.datasets.table import Column, Table
 from fsopt.results.files import csv_bytes, read_csv
 from fsopt.results.record import as_model
 from fsopt.tasks import load_task
+from fsopt.tasks.clustering import follow_up as clustering
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -33,15 +34,14 @@ def table_of(X, **fields):
 
 
 def describe_table(table, task):
-    makers = load_task(task).load_analysis().describe
-    return {stem: partial(make, table) for stem, make in makers.items()}
+    return load_task(task).load_analysis().describe[0](SimpleNamespace(table=table))
 
 
 def describe_clusters(table, method, labels, mask):
     X = table.X[:, mask]
     arrays = cluster_arrays(Encoder(X, np.zeros(X.shape[1], bool), "none"), X, np.empty(0))
     record = {"predicted": labels, "selected": np.flatnonzero(mask)} | as_model(arrays)
-    return load_task("clustering").load_analysis().follow_up(table, method, record)
+    return clustering.follow_up(table, method, record)
 
 
 def groups_of(X, y, **fields):

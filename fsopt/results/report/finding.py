@@ -91,6 +91,8 @@ def _of_dataset(study: Outline, dataset: DatasetInfo) -> Iterator[str]:
         yield f"On {dataset.name}, {study.called(best)} had a {measure} of {value}."
 
     yield from study.points(dataset, best)
+    for topic in study.topics:
+        yield sentences(*topic.points(dataset, best))
     yield sentences(*study.empty_panels(dataset))
     for method in [method for method in ranked if method in study.selecting][:1]:
         yield sentences(*_features(study, dataset, method))

@@ -1,6 +1,7 @@
 """What a report holds, in order. A task derives its own from this, and adds what only it has."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import ClassVar
 
 from fsopt.results.manifest import DatasetInfo
@@ -10,6 +11,7 @@ from fsopt.results.report.figures.sheet import Drawing, house_style
 from fsopt.results.report.study import MOST_DRAWN_DATASETS, Study
 from fsopt.results.report.tables import scores, selection, tests
 from fsopt.results.report.tables.exhibit import Exhibit
+from fsopt.results.report.topic import Topic
 from fsopt.wording import counted
 
 
@@ -17,6 +19,11 @@ class Outline(Study):
     expected: ClassVar[tuple[str, ...]] = ()
     """Tables whose absence the page mentions."""
     paired_test = "Wilcoxon's signed-rank test over seeds"
+    topic_kinds: ClassVar[tuple[type[Topic], ...]] = ()
+
+    @cached_property
+    def topics(self) -> list[Topic]:
+        return [kind(self) for kind in self.topic_kinds]
 
     def tables(self) -> Iterator[Exhibit]:
         several = self.side_by_side or len(self.datasets) > 1
@@ -28,6 +35,8 @@ class Outline(Study):
         yield from self.test_tables()
         yield from self.selection_tables()
         yield from self.data_tables()
+        for topic in self.topics:
+            yield from topic.tables()
         yield scores.missing(self)
         yield from scores.timings(self)
 
@@ -62,6 +71,8 @@ class Outline(Study):
             for dataset in self.drawn_datasets if datasets is None else datasets:
                 drawn += score_figures.figures(self, dataset)
                 drawn += self.dataset_figures(dataset)
+                for topic in self.topics:
+                    drawn += topic.figures(dataset)
                 drawn += search.figures(self, dataset)
         return drawn
 

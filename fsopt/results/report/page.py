@@ -17,6 +17,7 @@ from fsopt.results.report.study import (
     MOST_TABLED_DATASETS,
 )
 from fsopt.results.report.tables.exhibit import Bold, Exhibit
+from fsopt.results.report.topic import Notice
 from fsopt.results.report.words import sentences
 from fsopt.wording import counted, listed
 
@@ -58,12 +59,13 @@ def _scope(study: Outline) -> str:
     return f"{task}: {', '.join(counted(count, noun) for noun, count in counts.items())}"
 
 
-def _notices(study: Outline) -> Iterator[tuple[str, str, list[str]]]:
-    """What a reader must know first: a title, a text and details."""
+def _notices(study: Outline) -> Iterator[Notice]:
     for dataset in study.datasets:
         if dataset.suspicions:
             text = f"Until this is settled, the scores on {dataset.name} may be too good."
             yield "Possible leak.", text, dataset.suspicions
+    for topic in study.topics:
+        yield from topic.notices()
     if simulated := listed((d.name for d in study.datasets if d.simulated), len(study.datasets)):
         yield "Simulated data.", f"Results on {simulated} say nothing about real subjects.", []
     if study.leaky:

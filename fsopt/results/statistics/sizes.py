@@ -18,7 +18,7 @@ def sizes(jobs: Jobs, analysis: Analysis, blocks: np.ndarray) -> Iterator[Block]
     if LADDER_SIZES not in first or not len(jobs.whole_seeds):
         return
     metrics = [metric for metric in analysis.metrics if isinstance(metric, PooledMetric)]
-    names = [name for name in first if name.startswith(LADDER)]
+    names = [name for name in jobs.arrays if name.startswith(LADDER)]
     for rung, size in enumerate(first[LADDER_SIZES].tolist()):
         arrays = {name.removeprefix(LADDER): jobs.joined(name)[:, rung] for name in names}
         result = Measured(metrics, jobs.with_arrays(arrays), blocks, analysis.correlation)

@@ -6,5 +6,6 @@ TASK = Task(
     spec=f"{__name__}.spec:ClassificationSpec",
     analysis=f"{__name__}.analysis:ANALYSIS",
     outline=f"{__name__}.report:Report",
-    tables=f"{SUPERVISED_TABLES} groups",
+    tables=f"{SUPERVISED_TABLES} groups calibration decision_curve precision_recall "
+    "points point_risks",
 )

@@ -1,6 +1,7 @@
 """The metrics, tables and final model of a classification."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,11 @@ from fsopt.algorithms.margins import decide
 from fsopt.algorithms.reach import is_tie
 from fsopt.datasets.table import Table
 from fsopt.results import listings
-from fsopt.results.analysis import Analysis
 from fsopt.results.frames import Block, frame_of, text
 from fsopt.results.jobs import Jobs
-from fsopt.results.metrics import EVALUATIONS, FITNESS, SIZE, metrics_in
 from fsopt.results.model import Answers, LearntModel
 from fsopt.results.statistics.groups import COMPARISON, named_comparisons
+from fsopt.tasks.common.analysis import held_out_analysis
 
 
 def _predictions(jobs: Jobs) -> Iterator[tuple[str, Block]]:
@@ -48,13 +48,13 @@ class Classifier(LearntModel):
         )
 
 
-ANALYSIS = Analysis(
-    metrics=(*metrics_in(f"{__package__}.metrics"), SIZE, FITNESS, EVALUATIONS),
+ANALYSIS = held_out_analysis(
+    __package__,
+    lambda data: {"groups": partial(_by_class, data.table)},
     headline="accuracy",
     correlation="mcc",
     headers=listings.SELECTION_HEADERS
     | {"predictions": f"{listings.JOB} sample actual predicted score"},
     listings=_predictions,
-    describe={"groups": _by_class},
     model=Classifier,
 )

@@ -8,14 +8,16 @@ from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.study import MOST_TABLED_DATASETS
 from fsopt.results.report.tables import scores
 from fsopt.results.report.tables.exhibit import Exhibit
+from fsopt.results.report.topic import topics_in
 from fsopt.results.report.words import UNDEFINED, percent, sentences
 from fsopt.tasks.classification.figures import figures
 from fsopt.tasks.common.group_exhibit import compared
-from fsopt.tasks.common.held_out import HeldOutOutline
+from fsopt.tasks.common.held_out import COMMON_TOPICS, HeldOutOutline
 from fsopt.wording import listed
 
 
 class Report(HeldOutOutline):
+    topic_kinds = topics_in(COMMON_TOPICS, f"{__package__}.topics")
     expected = ("predictions", "feature_frequency", "groups", "final_models")
     skill = "mcc"
     headline_text = staticmethod(percent)

@@ -64,6 +64,6 @@ ANALYSIS = Analysis(
     headline="fitness",
     headers=listings.SELECTION_HEADERS | {"assignments": "dataset method seed sample cluster"},
     listings=_assignments,
-    follow_up=follow_up,
+    follow_up=(lambda fitted: follow_up(fitted.data.table, fitted.label, fitted.record),),
     model=Clusters,
 )

@@ -13,6 +13,7 @@ from fsopt.tasks.common.chance import against_chance, beats_chance
 from fsopt.tasks.common.panel_exhibits import size_figure, size_table, substitute_table
 from fsopt.wording import listed
 
+COMMON_TOPICS = "fsopt.tasks.common.topics"
 _PREPROCESSING = (
     "Imputation (median, or commonest level), coding of categories, scaling, screening, feature "
     "selection and tuning were learnt from the training rows of each split alone"

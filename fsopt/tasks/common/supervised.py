@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import Any, ClassVar, Literal, Self
@@ -16,9 +17,9 @@ from fsopt.algorithms.targets import Target
 from fsopt.algorithms.training import Training
 from fsopt.datasets.table import Table
 from fsopt.errors import InputError
-from fsopt.outliers import tame_range
 from fsopt.results.manifest import DatasetInfo, MethodInfo
 from fsopt.settings import Many
+from fsopt.tasks.common.shift import shift_notes
 from fsopt.tasks.common.spec import (
     LEAKY_SUFFIX,
     MOST_JOBS,
@@ -31,8 +32,7 @@ from fsopt.tasks.common.spec import (
     described,
 )
 from fsopt.tasks.common.supervised_job import SupervisedSource, training_rows
-from fsopt.tasks.common.tables import TableSpec, categorical_mask, table_info
-from fsopt.wording import quoted
+from fsopt.tasks.common.tables import TableSpec, categorical_mask, cohorts, table_info
 
 _FEWEST_TRAINING_SUBJECTS = 3
 
@@ -81,12 +81,6 @@ class SupervisedSpec(TableSpec):
 
     def resolved(self) -> dict[str, Any]:
         return {k: v for k, v in super().resolved().items() if k != "folds" or not self.holdout}
-
-    def unread_keys(self) -> list[str]:
-        remarks = super().unread_keys()
-        if "folds" in self.model_fields_set and all(one.test for one in self.dataset):
-            remarks.append("folds has no effect, as the test file takes their place.")
-        return remarks
 
     def crossed(self) -> list[SupervisedEntry]:
         learners = getattr(self, self.learner_key)
@@ -174,7 +168,22 @@ class SupervisedSpec(TableSpec):
             settings={"select_on": "test_fold" if method.leaky else "inner_folds"},
         )
 
-    def prepared(self, table: Table, methods: list[Method]) -> Dataset:
+    def prepared(self, table: Table, methods: list[Method]) -> list[Dataset]:
+        dataset = self._dataset(table, methods)
+        if table.external is None:
+            return [dataset]
+        dataset.info.notes += shift_notes(table, table.external)
+        kind = "holdout" if self.holdout else "cross-validated"
+        rows = replace(cohorts(table)[0], name=f"{table.name} ({kind})", notes=(), suspicions=())
+        try:
+            internal = self._dataset(_without_absent_studies(rows), methods)
+        except InputError as error:
+            dataset.info.notes.append(f"Only the test file was scored, as {error}")
+            return [dataset]
+        internal.info.development_of = dataset.info.name
+        return [internal, dataset]
+
+    def _dataset(self, table: Table, methods: list[Method]) -> Dataset:
         info = table_info(table)
         data = Training(
             X=table.X,
@@ -204,11 +213,7 @@ class SupervisedSpec(TableSpec):
 
     def _choose_validation(self, info: DatasetInfo, table: Table, unit: str, count: int) -> None:
         if table.external is not None:
-            if self.holdout or self.folds == "studies":
-                key = "holdout" if self.holdout else "folds"
-                raise InputError(f"it has a test file, so nothing else is held out. Remove {key}.")
             info.validation, info.folds = "external", [1]
-            info.notes += _shifted_features(table, table.external)
         elif self.holdout:
             info.validation, info.folds = "holdout", [1]
         elif self.folds == "studies":
@@ -226,16 +231,9 @@ class SupervisedSpec(TableSpec):
             info.validation, info.folds = "folds", list(range(1, self.folds + 1))
 
 
-def _shifted_features(table: Table, external: np.ndarray) -> list[str]:
-    """A note on the features whose values in the test file mostly lie outside the others'."""
-    low, high = tame_range(table.X[~external])
-    tested = table.X[external]
-    outside = ((tested < low) | (tested > high)).sum(axis=0)
-    shifted = (2 * outside > (~np.isnan(tested)).sum(axis=0)) & ~categorical_mask(table)
-    if not shifted.any():
-        return []
-    return [
-        f"Most rows of the test file lie outside the training range in "
-        f"{quoted(table.features[at] for at in np.flatnonzero(shifted))}. If the files differ in "
-        "unit or scale, the scores measure that difference: convert one of them."
-    ]
+def _without_absent_studies(table: Table) -> Table:
+    """A study may have rows in the test file alone."""
+    if table.studies is None:
+        return table
+    present, codes = np.unique(table.studies, return_inverse=True)
+    return replace(table, studies=codes, study_names=tuple(table.study_names[at] for at in present))

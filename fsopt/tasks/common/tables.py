@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -23,7 +24,7 @@ class TableSpec(Spec):
     dataset: Many[DatasetSpec] = ()
 
     @abstractmethod
-    def prepared(self, table: Table, methods: list[Any]) -> Dataset:
+    def prepared(self, table: Table, methods: list[Any]) -> list[Dataset]:
         """Raises InputError if the table does not suit the spec or one of its methods."""
 
     @model_validator(mode="after")
@@ -38,11 +39,12 @@ class TableSpec(Spec):
         for entry in self.dataset:
             table = load_table(entry, self.target_holds, folder)
             try:
-                dataset = self.prepared(table, methods)
+                prepared = self.prepared(table, methods)
             except InputError as error:
                 raise InputError(f"{table.name}: {error}") from None
-            if datasets.setdefault(dataset.info.name, dataset) is not dataset:
-                raise InputError(f"two datasets are called {table.name!r}. Give each its own name.")
+            for dataset in prepared:
+                if datasets.setdefault(name := dataset.info.name, dataset) is not dataset:
+                    raise InputError(f"two datasets are called {name!r}. Give each its own name.")
         valid = dict.fromkeys(name for dataset in datasets.values() for name in dataset.answers)
         for name in getattr(self, "advice", ()):
             if name not in valid:
@@ -54,6 +56,31 @@ class TableSpec(Spec):
 
 def categorical_mask(table: Table) -> np.ndarray:
     return np.isin(np.arange(len(table.features)), list(table.levels))
+
+
+def table_rows(table: Table, keep: np.ndarray) -> Table:
+    by_row = {
+        name: values[keep]
+        for name in ("X", "samples", "y", "groups", "studies", "external", "counts")
+        if (values := getattr(table, name)) is not None
+    }
+    outcomes = tuple(replace(outcome, values=outcome.values[keep]) for outcome in table.outcomes)
+    return replace(table, outcomes=outcomes, **by_row)
+
+
+def cohorts(table: Table) -> tuple[Table, Table | None]:
+    """The development rows, and those of a test file."""
+    if table.external is None:
+        return table, None
+    whole = replace(table, external=None)
+    return table_rows(whole, ~table.external), table_rows(whole, table.external)
+
+
+def _class_sizes(table: Table) -> list[int]:
+    if table.y is None or not table.classes:
+        return []
+    y = table.y if table.external is None else table.y[~table.external]
+    return np.bincount(y, minlength=len(table.classes)).tolist()
 
 
 def table_info(table: Table) -> DatasetInfo:
@@ -76,6 +103,7 @@ def table_info(table: Table) -> DatasetInfo:
         rows=len(table.X),
         target=table.target,
         classes=list(table.classes),
+        class_sizes=_class_sizes(table),
         subjects=None if table.groups is None else len(np.unique(table.groups)),
         features=list(table.features),
     )

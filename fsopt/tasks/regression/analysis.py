@@ -1,13 +1,13 @@
 """The metrics, tables and final model of a regression."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from fsopt.results import listings
-from fsopt.results.analysis import Analysis
 from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
-from fsopt.results.metrics import EVALUATIONS, FITNESS, SIZE, metrics_in
 from fsopt.results.model import LearntModel
+from fsopt.tasks.common.analysis import held_out_analysis
 from fsopt.tasks.regression.anova import anova
 from fsopt.tasks.regression.correlations import correlations
 
@@ -20,13 +20,13 @@ def _predictions(jobs: Jobs) -> Iterator[tuple[str, Block]]:
     )
 
 
-ANALYSIS = Analysis(
-    metrics=(*metrics_in(f"{__package__}.metrics"), SIZE, FITNESS, EVALUATIONS),
+ANALYSIS = held_out_analysis(
+    __package__,
+    lambda data: {"correlations": partial(correlations, data.table)},
     headline="rmse",
     correlation="r",
     headers=listings.SELECTION_HEADERS | {"predictions": f"{listings.JOB} sample actual predicted"},
     listings=_predictions,
     contests=anova,
-    describe={"correlations": correlations},
     model=LearntModel,
 )

@@ -6,12 +6,14 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.study import Column, Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
+from fsopt.results.report.topic import topics_in
 from fsopt.results.report.words import number, p_value
-from fsopt.tasks.common.held_out import HeldOutOutline
+from fsopt.tasks.common.held_out import COMMON_TOPICS, HeldOutOutline
 from fsopt.tasks.regression.figures import figures
 
 
 class Report(HeldOutOutline):
+    topic_kinds = topics_in(COMMON_TOPICS, f"{__package__}.topics")
     expected = ("predictions", "feature_frequency", "correlations", "final_models")
     skill, baseline = "r2", "predicting the mean"
 

@@ -1,0 +1,23 @@
+"""The analysis of any task whose models are scored on rows that they never saw."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fsopt.results.analysis import Analysis, Described, Recipes
+from fsopt.results.discovery import listed_in
+from fsopt.results.metrics import EVALUATIONS, FITNESS, SIZE, metrics_in
+
+_DERIVED = "fsopt.tasks.common.derived"
+
+
+def held_out_analysis(
+    package: str, *describe: Callable[[Described], Recipes], **facts: Any
+) -> Analysis:
+    """`package` is the task's. Its own tables join those that all such tasks have."""
+    return Analysis(
+        metrics=(*metrics_in(f"{package}.metrics"), SIZE, FITNESS, EVALUATIONS),
+        describe=(*describe, *listed_in(_DERIVED, "DESCRIBE")),
+        held_out_tables=listed_in(_DERIVED, "HELD_OUT"),
+        follow_up=(*facts.pop("follow_up", ()), *listed_in(_DERIVED, "FOLLOW_UP")),
+        **facts,
+    )

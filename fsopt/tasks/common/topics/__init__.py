@@ -1,0 +1,1 @@
+"""What the report of any held-out study covers. Each module lists some TOPICS."""
