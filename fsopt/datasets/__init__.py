@@ -1,1 +1,1 @@
-"""File readers, built-in tables and GEO: everything that ends in a `Table`."""
+"""From a `dataset:` mapping to a `Table`, in three stages: formats, shaping and roles."""

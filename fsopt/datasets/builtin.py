@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fsopt.datasets.frame import Frame
+    from fsopt.datasets.shaped import Shaped
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Builtin:
     def simulated(self) -> bool:
         return self.maker.startswith("simulated.")
 
-    def frame(self) -> "Frame":
+    def frame(self) -> "Shaped":
         return resolve_name(f"fsopt.datasets.{self.maker}")()
 
 

@@ -7,7 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fsopt.datasets.cells import (
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.names import is_named_as_id, numbered
+from fsopt.datasets.cells.numbers import LARGEST, as_numbers
+from fsopt.datasets.cells.places import Places
+from fsopt.datasets.cells.values import (
     ZERO_OR_MISSING,
     decimal_evidence,
     label_key,
@@ -15,18 +19,16 @@ from fsopt.datasets.cells import (
     split_cells,
     truth,
 )
-from fsopt.datasets.features import as_numbers, log_counts_per_million
-from fsopt.datasets.frame import Frame, numbered
-from fsopt.datasets.identifiers import is_named_as_id, numeric_identifiers
-from fsopt.datasets.layouts import recode
-from fsopt.datasets.sources import read_samples
+from fsopt.datasets.roles.counts import log_counts_per_million
+from fsopt.datasets.roles.identifiers import numeric_identifiers
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.one_file import read_samples
+from fsopt.datasets.shaping.recoding import recode
 from fsopt.datasets.spec import DatasetSpec
 from fsopt.datasets.table import Column, Layout
 from fsopt.errors import InputError, choices
 from fsopt.wording import quoted
 
-_LARGEST = 1e150
-"""Squares of larger numbers overflow when a column is scaled."""
 # A workbook shows 35% and stores 0.35, so there a bare number is a fraction.
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
@@ -63,7 +65,7 @@ def _number_of(word: str, unit: str, decimal: str) -> float:
     def among(*numbers: float) -> tuple[np.ndarray, str] | None:
         words = np.array([word, *[""] * len(numbers)], object)
         values = np.array([[math.nan, *numbers]]).T
-        cells = Frame(origin="", names=[""], values=values, words={0: words}, decimal=decimal)
+        cells = Grid([""], values, {0: words}, Places.counting("", len(values)), decimal)
         return as_numbers(cells, 0)
 
     if word.casefold() in ZERO_OR_MISSING:
@@ -81,19 +83,19 @@ def _number_of(word: str, unit: str, decimal: str) -> float:
     return found[0][0]
 
 
-def _feature(frame: Frame, column: int, levels: Sequence[str], unit: str) -> np.ndarray:
-    values = frame.values[:, column].copy()
-    cells = frame.labels(column) if levels else frame.words.get(column, np.empty(0, object))
+def _feature(grid: Grid, column: int, levels: Sequence[str], unit: str) -> np.ndarray:
+    values = grid.values[:, column].copy()
+    cells = grid.labels(column) if levels else grid.words.get(column, np.empty(0, object))
     meanings = {}
     for cell in filter(None, dict.fromkeys(cells)):
         try:
             meanings[cell] = (
-                _code_of(cell, levels) if levels else _number_of(cell, unit, frame.decimal)
+                _code_of(cell, levels) if levels else _number_of(cell, unit, grid.decimal)
             )
         except InputError as error:
             raise _CellError(int(np.argmax(cells == cell)), str(error)) from None
     values[np.flatnonzero(cells != "")] = [meanings[cell] for cell in cells if cell]
-    if (huge := np.abs(values) > _LARGEST).any():
+    if (huge := np.abs(values) > LARGEST).any():
         raise _CellError(int(huge.argmax()), "the value is infinite or too large to compute with.")
     return values
 
@@ -108,7 +110,7 @@ def _refuse_bare_numbers(values: np.ndarray) -> None:
 
 
 def _features(
-    frame: Frame,
+    grid: Grid,
     columns: Sequence[int],
     features: Sequence[str],
     levels: Mapping[int, Sequence[str]],
@@ -119,16 +121,16 @@ def _features(
 
     With `fractions`, 0.35 may stand for 35%.
     """
-    coded, units, errors = _recoded(frame, layout), layout.units, {}
+    coded, units, errors = _recoded(grid, layout), layout.units, {}
     X = coded.values[:, columns]
-    huge = (np.abs(X) > _LARGEST).any(axis=0)
+    huge = (np.abs(X) > LARGEST).any(axis=0)
     for at, column in enumerate(columns):
         unit = units.get(features[at], "")
         if unit or huge[at] or at in levels or column in coded.words:
             try:
                 if unit == "%" and not fractions:
                     # A code that the spec replaces is no bare number.
-                    raw = frame.values[:, column]
+                    raw = grid.values[:, column]
                     _refuse_bare_numbers(np.where(X[:, at] == raw, raw, np.nan))
                 X[:, at] = _feature(coded, column, levels.get(at, ()), unit)
             except _CellError as error:
@@ -136,20 +138,20 @@ def _features(
     return X, errors
 
 
-def _recoded(frame: Frame, layout: Layout) -> Frame:
-    return recode(frame, layout.missing, layout.replace)
+def _recoded(grid: Grid, layout: Layout) -> Grid:
+    return recode(grid, layout.missing, layout.replace)
 
 
-def _in_training_style(read: Callable[[str | None], Frame], layout: Layout) -> Frame:
+def _in_training_style(read: Callable[[str | None], Shaped], layout: Layout) -> Shaped:
     """Read with the training file's decimal mark, unless the cells prove that theirs differs.
 
     A few rows may not show their own: 300.000 reads both ways.
     """
     if mark := layout.decimal:
-        frame = read(mark)
-        words = (word for cells in frame.words.values() for word in dict.fromkeys(cells))
+        shaped = read(mark)
+        words = (word for cells in shaped.grid.words.values() for word in dict.fromkeys(cells))
         if decimal_evidence(words)[0] in (None, mark):
-            return frame
+            return shaped
     return read(None)
 
 
@@ -172,7 +174,7 @@ def read_typed_row(
     cells = ["" if at in picked else text for at, text in enumerate(typed)]
     unclear: dict[int, str] = {}
 
-    def read(mark: str | None) -> Frame:
+    def read(mark: str | None) -> Shaped:
         mark = mark or decimal_evidence(cells)[0]
         for at, text in enumerate(cells):
             if mark is None and "," in text and decimal_evidence([text])[1]:
@@ -181,21 +183,17 @@ def read_typed_row(
                     f"or {text.replace(',', '')}."
                 )
         numbers, words = split_cells(cells, mark or ".")
-        return Frame(
-            origin="the form",
-            names=list(features),
-            values=numbers[None],
-            words={at: words[at : at + 1] for at in range(len(words)) if words[at]},
-            decimal=mark or ".",
-        )
+        worded = {at: words[at : at + 1] for at in range(len(words)) if words[at]}
+        places = Places.counting("the form", 1)
+        return Shaped(Grid(list(features), numbers[None], worded, places, mark or "."))
 
-    frame = _in_training_style(read, layout)
-    (row,), errors = _features(frame, range(len(cells)), features, levels, layout)
+    grid = _in_training_style(read, layout).grid
+    (row,), errors = _features(grid, range(len(cells)), features, levels, layout)
     row[list(picked)] = list(picked.values())
     return row, {at: error.reason for at, error in errors.items()} | unclear
 
 
-def _read(path: Path, features: Sequence[str], layout: Layout) -> Frame:
+def _read(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
     spec = DatasetSpec(
         path=str(path),
         header=None if layout.header and layout.features_in_rows else layout.header,
@@ -203,31 +201,33 @@ def _read(path: Path, features: Sequence[str], layout: Layout) -> Frame:
         feature_names=layout.feature_names,
     )
 
-    def read(mark: str | None) -> Frame:
+    def read(mark: str | None) -> Shaped:
         return read_samples(
             path, spec.model_copy(update={"decimal": mark}), next(iter(features), None)
         )
 
-    frame = _in_training_style(read, layout)
-    if frame.headed or frame.turned:
-        return frame
-    if any(cells[0] in features for cells in frame.words.values()):
+    shaped = _in_training_style(read, layout)
+    grid = shaped.grid
+    if grid.places.headed or grid.places.turned:
+        return shaped
+    if any(cells[0] in features for cells in grid.words.values()):
         return _read(path, features, layout.model_copy(update={"header": True}))
     names, target = numbered(layout.width), layout.target
-    if len(frame.names) == len(names) - len(target):
-        return replace(frame, names=[name for at, name in enumerate(names) if at not in target])
-    if len(frame.names) != len(names):
+    if len(grid.names) == len(names) - len(target):
+        names = [name for at, name in enumerate(names) if at not in target]
+        return shaped.with_grid(replace(grid, names=names))
+    if len(grid.names) != len(names):
         raise InputError(
-            f"{frame.origin} has {len(frame.names):,} columns and no header. Give it the "
+            f"{grid.origin} has {len(grid.names):,} columns and no header. Give it the "
             f"{len(names):,} columns of the training file, with or without the target."
         )
-    return frame
+    return shaped
 
 
-def _ids(frame: Frame, used: set[int]) -> Column | None:
-    numbers = numeric_identifiers(frame)
-    for column in sorted({*frame.words, *numbers, len(frame.names) - 1} - used):
-        name, labels = frame.names[column], frame.labels(column)
+def _ids(grid: Grid, used: set[int]) -> Column | None:
+    numbers = numeric_identifiers(grid)
+    for column in sorted({*grid.words, *numbers, len(grid.names) - 1} - used):
+        name, labels = grid.names[column], grid.labels(column)
         if column in numbers or name == "geo_accession" or is_named_as_id(name, labels):
             codes = {label: at for at, label in enumerate(dict.fromkeys(labels))}
             return Column(name, np.array([codes[label] for label in labels], float), tuple(codes))
@@ -242,27 +242,28 @@ def read_new_rows(
     layout: Layout,
 ) -> NewRows:
     """Read `features` by name. `levels` is keyed by position in `features`."""
-    frame = _read(Path(path), features, layout)
-    found = [frame.named(name) for name in features]
+    shaped = _read(Path(path), features, layout)
+    grid = shaped.grid
+    found = [grid.named(name) for name in features]
     if absent := [name for name, column in zip(features, found, strict=True) if column is None]:
         raise InputError(
-            f"{frame.origin} lacks {quoted(absent)}, which the model needs. "
-            f"It has {quoted(frame.names)}."
+            f"{grid.origin} lacks {quoted(absent)}, which the model needs. "
+            f"It has {quoted(grid.names)}."
         )
     columns = [column for column in found if column is not None]
-    ids = _ids(frame, set(columns))
+    ids = _ids(grid, set(columns))
     if counts:
-        others = {*frame.aside, *layout.not_genes, *([ids.name] if ids else [])}
-        genes = [j for j, name in enumerate(frame.names) if name not in others]
+        others = {*grid.annotations, *layout.not_genes, *([ids.name] if ids else [])}
+        genes = [j for j, name in enumerate(grid.names) if name not in others]
         if len(genes) < 0.9 * layout.genes:
             raise InputError(
-                f"{frame.origin} has {len(genes):,} genes. Counts are scaled by each sample's "
+                f"{grid.origin} has {len(genes):,} genes. Counts are scaled by each sample's "
                 f"total, so give all {layout.genes:,} genes of the training table."
             )
-        X = log_counts_per_million(_recoded(frame, layout), columns, genes)
+        X = log_counts_per_million(_recoded(grid, layout), columns, genes)
     else:
         fractions = Path(path).suffix.casefold() in _WORKBOOKS
-        X, errors = _features(frame, columns, features, levels, layout, fractions)
+        X, errors = _features(grid, columns, features, levels, layout, fractions)
         for at, error in errors.items():
-            raise InputError(f"{frame.where(error.row, columns[at])}: {error.reason}")
-    return NewRows(np.ascontiguousarray(X), np.arange(1, len(X) + 1), ids, frame.notes)
+            raise InputError(f"{grid.where(error.row, columns[at])}: {error.reason}")
+    return NewRows(np.ascontiguousarray(X), np.arange(1, len(X) + 1), ids, list(shaped.notes))

@@ -195,6 +195,11 @@ class DatasetSpec(Settings):
             return f"openml_{self.openml}" if self.openml.isdigit() else self.openml
         return self.builtin or self.geo or "+".join(source.title for source in self.sources)
 
+    @property
+    def is_simulated(self) -> bool:
+        is_builtin = self.builtin is not None and BUILTINS[self.builtin].simulated
+        return is_builtin or any(source.is_simulated for source in self.sources)
+
     def with_defaults(self, defaults: dict[str, Any]) -> "DatasetSpec":
         """This spec, with `defaults` for the keys that it leaves empty."""
         given = self.model_dump(exclude_defaults=True)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fsopt.datasets.cautions import classes_cut_from_target, giveaways
-from fsopt.datasets.frame import FixableError, Frame
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.messages import FixableError
 from fsopt.datasets.load import build_table
-from fsopt.datasets.sources import read_frame
+from fsopt.datasets.roles.cautions import classes_cut_from_target, giveaways
+from fsopt.datasets.roles.subjects.find import UnclearSubjectsError
+from fsopt.datasets.shaping.sources import read_sources
 from fsopt.datasets.spec import DatasetSpec
-from fsopt.datasets.subjects import UnclearSubjectsError
 from fsopt.datasets.table import Table, TargetHolds
 from fsopt.errors import InputError
 from fsopt.wording import quoted
@@ -40,17 +41,17 @@ class Suggestion:
     """What the user must answer in the spec before it runs."""
 
 
-def _names_a_row(frame: Frame, spec: DatasetSpec) -> bool:
+def _names_a_row(grid: Grid, spec: DatasetSpec) -> bool:
     """Whether the target is no column of the file, but the name of a row."""
     if (
         spec.target is None
-        or frame.turned
-        or not frame.headed
-        or frame.named(spec.target.column) is not None
+        or grid.places.turned
+        or not grid.places.headed
+        or grid.named(spec.target.column) is not None
     ):
         return False
     with suppress(InputError):
-        turned = read_frame(spec.model_copy(update={"features_in_rows": True}), Path())
+        turned = read_sources(spec.model_copy(update={"features_in_rows": True}), Path()).grid
         return turned.named(spec.target.column) is not None
     return False
 
@@ -78,16 +79,16 @@ def suggest(
     given = {"path": str(path), "sheet": sheet, "target": target, "positive": positive}
     dataset: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     comments: dict[str, str] = {}
-    frame, guesses, unclear = None, [], None
+    shaped, guesses, unclear = None, [], None
     while True:
         spec = DatasetSpec.model_validate(dataset)
         try:
-            frame = frame or read_frame(spec, Path())
-            if not _names_a_row(frame, spec):
-                table, subjects = build_table(frame, spec, holds or "classes")
+            shaped = shaped or read_sources(spec, Path())
+            if not _names_a_row(shaped.grid, spec):
+                table, subjects = build_table(shaped, spec, holds or "classes")
                 break
             fixes: dict[str, Any] = {"features_in_rows": True}
-            frame = None
+            shaped = None
         except UnclearSubjectsError as error:
             unclear, fixes = error, {"groups": False}
         except FixableError as error:

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fsopt.datasets import delimited, files, frame, regular
+from fsopt.datasets.cells import limits
+from fsopt.datasets.formats import delimited, files, regular
 from fsopt.errors import InputError
 
 HEADER = "Hb (µmol/L),NA,town,y\n"
@@ -139,7 +140,7 @@ def test_a_missing_file_names_its_neighbour(load, write):
 
 def test_limits(load, monkeypatch):
     with pytest.raises(InputError, match="The limits are"):
-        load("a,y\n" + "1,0\n" * (frame.MAX_ROWS + 1))
+        load("a,y\n" + "1,0\n" * (limits.MAX_ROWS + 1))
     monkeypatch.setattr(files, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="limit of 1 GiB"):
         load(gzip.compress(CLEAN.encode() * 100))

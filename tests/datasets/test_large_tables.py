@@ -5,8 +5,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fsopt.datasets import delimited, regular
-from fsopt.datasets.header import Reading
+from fsopt.datasets.formats import delimited, regular
+from fsopt.datasets.formats.content import Reading
+from fsopt.datasets.shaping.body import read_cells
 from fsopt.errors import InputError
 
 REGULAR_CELLS = [
@@ -20,10 +21,11 @@ IRREGULAR_CELLS = ['5"', '"1,5"', "1,2", '"open', "\n", "\r"]
 def read(text, smallest, monkeypatch):
     monkeypatch.setattr(delimited, "ARROW_FROM_BYTES", smallest)
     try:
-        frame = delimited.read_delimited(text, "data.csv", Reading(header=1))
+        cells = delimited.DelimitedText(text, "data.csv")
+        grid = read_cells(cells, "data.csv", Reading(header=1)).grid
     except InputError as error:
         return str(error)
-    return frame.values, {at: list(cells) for at, cells in frame.words.items()}, frame.lines
+    return grid.values, {at: list(cells) for at, cells in grid.words.items()}, grid.places.lines
 
 
 @settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])

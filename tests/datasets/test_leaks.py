@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fsopt.cli.check import print_notes
-from fsopt.datasets.positive import guess_positive
+from fsopt.datasets.roles.positive import guess_positive
 from fsopt.datasets.suggest import suggest
 from fsopt.errors import InputError
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fsopt.cli.init import write_spec
 from fsopt.datasets.builtin import BUILTINS
-from fsopt.datasets.copies import find_copies
+from fsopt.datasets.roles.subjects.copies import find_copies
 from fsopt.errors import InputError
 
 SUBJECT = np.arange(120) // 4

@@ -6,12 +6,12 @@ therefore give the target away, up to the rounding of the printout.
 
 import numpy as np
 
-from fsopt.datasets.frame import Frame
+from fsopt.datasets.shaped import Shaped
 
 ROWS = 400
 
 
-def frame() -> Frame:
+def frame() -> Shaped:
     rng = np.random.default_rng(3)
     male = rng.random(ROWS) < 0.5
     # Iron deficiency makes red cells fewer, smaller, paler and more varied.
@@ -34,4 +34,4 @@ def frame() -> Frame:
         "PLT": rng.lognormal(np.log(250) + 0.15 * deficiency, 0.25).round(),
         "HGB": hgb.round(1),
     }
-    return Frame.of("blood_count", columns, defaults={"target": "HGB"})
+    return Shaped.of("blood_count", columns, defaults={"target": "HGB"})

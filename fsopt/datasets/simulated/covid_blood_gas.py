@@ -8,7 +8,7 @@ sex as a feature but Table 2 omits it: here it is unrelated to severity.
 
 import numpy as np
 
-from fsopt.datasets.frame import Frame
+from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.simulated.draws import mixed, positive, scores, stacked
 
 SIZES = {"severe": 21, "nonsevere": 30}
@@ -71,9 +71,9 @@ def _group(rng: np.random.Generator, group: int, rows: int) -> dict[str, np.ndar
     return {"Sex": sex} | {name: out[name] for name in PUBLISHED}
 
 
-def frame() -> Frame:
+def frame() -> Shaped:
     rng = np.random.default_rng(2)
     columns = stacked(*(_group(rng, group, rows) for group, rows in enumerate(SIZES.values())))
     columns["severity"] = np.repeat(list(SIZES), list(SIZES.values()))
     defaults = {"target": "severity", "positive": "severe"}
-    return Frame.of("covid_blood_gas", columns, defaults=defaults)
+    return Shaped.of("covid_blood_gas", columns, defaults=defaults)

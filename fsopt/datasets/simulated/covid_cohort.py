@@ -6,7 +6,7 @@ choice of features and every effect size are invented: they are not findings of 
 
 import numpy as np
 
-from fsopt.datasets.frame import Frame
+from fsopt.datasets.shaped import Shaped
 
 SIZES = (120, 80)
 # Median, SD of the logarithm, decimals, and the frail group's shift in those SDs.
@@ -41,7 +41,7 @@ def planted_groups() -> np.ndarray:
     return np.random.default_rng(50).permutation(np.repeat([0, 1], SIZES))
 
 
-def frame() -> Frame:
+def frame() -> Shaped:
     rng = np.random.default_rng(5)
     frail = planted_groups()
     columns = {
@@ -64,4 +64,4 @@ def frame() -> Frame:
         "poor_prognosis": np.where(poor, "yes", "no"),
     }
     defaults = {"target": "poor_prognosis", "outcomes": list(outcomes)}
-    return Frame.of("covid_cohort", columns | outcomes, aside=set(outcomes), defaults=defaults)
+    return Shaped.of("covid_cohort", columns | outcomes, annotations=outcomes, defaults=defaults)

@@ -6,7 +6,7 @@ have two cases each, so that a meta-analysis has something to combine inside a t
 
 import numpy as np
 
-from fsopt.datasets.frame import Frame
+from fsopt.datasets.shaped import Shaped
 
 GENES = 5000
 PLANTED = 100
@@ -33,7 +33,7 @@ def planted_genes() -> dict[str, float]:
     }
 
 
-def frame() -> Frame:
+def frame() -> Shaped:
     rng = np.random.default_rng(4)
     base, change = _genes()
     dispersion = (0.1 + 2 / base) * rng.lognormal(0, 0.3, GENES)
@@ -49,4 +49,4 @@ def frame() -> Frame:
     columns = dict(zip(_NAMES, np.vstack(counts).T, strict=True))
     about = {"disease": disease, "study": study}
     defaults = {"target": "disease", "positive": "DCM", "studies": "study", "counts": True}
-    return Frame.of("heart_failure_counts", columns | about, aside=set(about), defaults=defaults)
+    return Shaped.of("heart_failure_counts", columns | about, annotations=about, defaults=defaults)

@@ -7,7 +7,7 @@ derived indicator implies; all others are zero.
 
 import numpy as np
 
-from fsopt.datasets.frame import Frame
+from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.simulated.draws import mixed, positive, scores, stacked
 
 SIZES = {"normoxic": 50, "HPH": 57}
@@ -80,8 +80,8 @@ def _group(rng: np.random.Generator, group: int, rows: int) -> dict[str, np.ndar
     return {name: out[name] for name in PUBLISHED}
 
 
-def frame() -> Frame:
+def frame() -> Shaped:
     rng = np.random.default_rng(1)
     columns = stacked(*(_group(rng, group, rows) for group, rows in enumerate(SIZES.values())))
     columns["group"] = np.repeat(list(SIZES), list(SIZES.values()))
-    return Frame.of("ph_mice", columns, defaults={"target": "group", "positive": "HPH"})
+    return Shaped.of("ph_mice", columns, defaults={"target": "group", "positive": "HPH"})

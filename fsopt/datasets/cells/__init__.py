@@ -1,0 +1,1 @@
+"""What the stages share: the meaning of a cell, and cells under their column names."""

@@ -1,0 +1,41 @@
+"""What a column's name says about it."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+FEWEST_SUBJECTS = 5
+_THING = "subject|patient|participant|person|mouse|rat|animal|donor|sample|specimen|record|case"
+_SERIAL = "s|sl|sr|serial|row|hospital|chart|study|accession|barcode"
+_ID_NAME = re.compile(
+    rf"(.* )?(id|identifier|uuid)|id (of|no|number|code|ref|{_THING})( .*)?|mrn|barcode"
+    rf"|({_THING}|gene|probe|entrez) ?id|({_THING}|{_SERIAL}) ?(no|nr|num|number|code|name|#)"
+    r"|编号|序号|住院号"
+)
+_SUBJECT_NAME = re.compile(f"{_THING}|name|pid")
+_ROW_NAME = re.compile(r"no|nr|#|index|row|unnamed \d+")
+
+
+def spaced(name: str) -> str:
+    """A name's words, in lower case."""
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub("(?<=[a-z])(?=I[Dd]$)", " ", name))).casefold()
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(words := spaced(name)) or _SUBJECT_NAME.fullmatch(words))
+
+
+def is_named_as_id(name: str, labels: Sequence[str] | np.ndarray) -> bool:
+    words = spaced(name)
+    if _ID_NAME.fullmatch(words):
+        return True
+    # "Patient" may be yes or no, and NO is nitric oxide.
+    if _SUBJECT_NAME.fullmatch(words):
+        return len(set(labels)) >= min(FEWEST_SUBJECTS, len(labels))
+    return bool(_ROW_NAME.fullmatch(words)) and name != "NO" and len(set(labels)) == len(labels)
+
+
+def numbered(width: int) -> list[str]:
+    """Names for the columns of a file that has none."""
+    return [f"x{position}" for position in range(1, width + 1)]

@@ -1,0 +1,32 @@
+"""Where a table's rows stand in their files, so that a message can point at a cell."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Places:
+    origin: str
+    lines: np.ndarray
+    """Each row's number in its file."""
+    headed: bool = True
+    turned: bool = False
+    """The file has its features in rows."""
+    files: tuple[str, ...] = ()
+    """The files that were stacked, where there are several."""
+    parts: np.ndarray | None = None
+    """The position of each row's file among them."""
+
+    @classmethod
+    def counting(cls, origin: str, rows: int, first: int = 1) -> Self:
+        return cls(origin, np.arange(rows) + first)
+
+    def take(self, keep: np.ndarray) -> Self:
+        parts = None if self.parts is None else self.parts[keep]
+        return replace(self, lines=self.lines[keep], parts=parts)
+
+    def row_name(self, row: int) -> str:
+        file = self.origin if self.parts is None else self.files[self.parts[row]]
+        return f"{file}, {'column' if self.turned else 'row'} {self.lines[row]}"

@@ -1,0 +1,156 @@
+"""What one cell means: a number, a word, or nothing."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime, time
+from typing import Any
+
+import numpy as np
+
+MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n"})
+# Among words these are values: "-" is a negative test, and "none" a grade.
+MISSING_AMONG_NUMBERS = frozenset({"-", "--", "\u2013", "\u2014", ".", "none", "nil", "missing"})
+# Among numbers these may be a count of 0, and only the spec can say.
+ZERO_OR_MISSING = frozenset({"none", "nil"})
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
+_SIGN, _POWER = "[-+\u2212]?", "(?:[eE][-+\u2212]?[0-9]+)?"
+_GROUPERS = " '\u2019"
+_NUMBER = {
+    mark: re.compile(
+        rf"{_SIGN}(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_GROUPERS}][0-9]{{3}})+)"
+        rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_POWER}|{_SIGN}(?i:inf|infinity)"
+    )
+    for mark, other in (".,", ",.")
+}
+_TO_PYTHON = {
+    mark: str.maketrans({mark: ".", "\u2212": "-"} | dict.fromkeys(other + _GROUPERS))
+    for mark, other in (".,", ",.")
+}
+_PLAIN = re.compile(r"-?[0-9]{1,15}\.[0-9]+|-?[0-9]{1,15}")
+_PLAIN_WORD = re.compile("[A-Za-z][A-Za-z_-]*[0-9][A-Za-z0-9_.-]*")
+EXACT_DIGITS = 15
+_ENOUGH_VOTES = 2000
+_TRUTH = {"1": "true", "yes": "true", "y": "true", "0": "false", "-1": "false"}
+_TRUTH |= {"no": "false", "n": "false", "true": "true", "false": "false"}
+
+
+def tidy(text: str) -> str:
+    """Text without outer spaces, line breaks or invisible marks."""
+    return " ".join(text.translate(_INVISIBLE).split())
+
+
+def parse(text: str, decimal: str = ".") -> float | str:
+    """A cell's number, NaN if it is missing, or else its tidied text."""
+    if decimal == "." and _PLAIN.fullmatch(text):
+        return float(text)
+    if _PLAIN_WORD.fullmatch(text):
+        return text
+    text = tidy(text)
+    if text.casefold() in MISSING:
+        return math.nan
+    # A spreadsheet's two ways of saving digits as text.
+    digits = text[2:-1] if text.startswith('="') and text.endswith('"') else text.lstrip("'")
+    if is_long_id(digits) or not _NUMBER[decimal].fullmatch(digits):
+        return text
+    return float(digits.translate(_TO_PYTHON[decimal]))
+
+
+def value_of(cell: Any, decimal: str) -> float | str:
+    """Like `parse`, for a cell of a workbook or of another typed source."""
+    if isinstance(cell, str):
+        return parse(cell, decimal)
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, int) and abs(cell) >= 10**15:
+        return str(cell)
+    if isinstance(cell, float | int):
+        return float(cell)
+    if isinstance(cell, datetime) and cell.time() == time():
+        cell = cell.date()
+    return math.nan if cell is None else parse(str(cell))
+
+
+def split_cells(cells: Sequence[Any], decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """A column's numbers (NaN elsewhere) and its words ("" elsewhere)."""
+    position: dict[Any, int] = {}
+    inverse = [position.setdefault(cell, len(position)) for cell in cells]
+    values = [value_of(cell, decimal) for cell in position]
+    numbers = np.array([math.nan if isinstance(value, str) else value for value in values])
+    words = np.array([value if isinstance(value, str) else "" for value in values], dtype=object)
+    return numbers[inverse], words[inverse]
+
+
+def is_long_id(text: str) -> bool:
+    """Whether a float would lose digits of this whole number, and so merge two subjects."""
+    return len(text) > EXACT_DIGITS and text.isascii() and text.isdigit()
+
+
+def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, str | None]:
+    """The decimal mark that most cells prove, and a cell that reads both ways, such as 1,234."""
+    votes: Counter[str] = Counter()
+    ambiguous = None
+    for cell in cells:
+        if "." in cell or "," in cell:
+            text = tidy(cell).rstrip(" %")
+            marks = [mark for mark, number in _NUMBER.items() if number.fullmatch(text)]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+                if votes[marks[0]] == _ENOUGH_VOTES:
+                    break
+            elif marks and (ambiguous is None or "," in text):
+                ambiguous = text
+    return max(".,", key=votes.__getitem__) if votes else None, ambiguous
+
+
+def spell(value: float | str) -> str:
+    """A cell as a label. 1, 1.0 and a workbook's 1 are the same label; missing is empty."""
+    if isinstance(value, str):
+        return value
+    if math.isnan(value):
+        return ""
+    return str(int(value)) if value.is_integer() else repr(float(value))
+
+
+def label_key(label: str) -> str:
+    """What two spellings of one label share."""
+    text = unicodedata.normalize("NFKC", spell(parse(label)) or label)
+    # In the genotypes AA, Aa and aa, case is the meaning.
+    if re.fullmatch(r"(?:([a-z])\1)+", text.casefold()):
+        return text
+    return text.casefold().replace(" ", "")
+
+
+def truth(label: str) -> str | None:
+    """The word true or false, for the usual spellings of yes and no."""
+    return _TRUTH.get(label_key(label))
+
+
+def natural_order(label: str) -> tuple:
+    """Sort numbers by value, and "stage 2" before "stage 10"."""
+    value = parse(label)
+    if not isinstance(value, str) and not math.isnan(value):
+        return (0, value)
+    parts = re.split(r"([0-9]+)", label.casefold())
+    return (1, [part.zfill(20) if part.isdecimal() else part for part in parts], label)
+
+
+def code(labels: Sequence[str] | np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Codes (-1 for missing) and sorted levels. Each level takes its commonest spelling."""
+    tally = Counter(labels)
+    tally.pop("", None)
+    keys = {label: label_key(label) for label in tally}
+    spelling: dict[str, str] = {}
+    for label in sorted(tally, key=lambda label: (-tally[label], label)):
+        spelling.setdefault(keys[label], label)
+    levels = tuple(sorted(spelling.values(), key=natural_order))
+    position = {keys[level]: index for index, level in enumerate(levels)}
+    codes = {label: position[key] for label, key in keys.items()} | {"": -1}
+    return np.fromiter(map(codes.__getitem__, labels), np.int64, len(labels)), levels
+
+
+def no_words(rows: int) -> np.ndarray:
+    return np.full(rows, "", dtype=object)

@@ -1,0 +1,92 @@
+"""Comma-, semicolon-, tab-, bar- and space-separated text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from fsopt.datasets.cells.limits import check_size
+from fsopt.datasets.formats.content import HEAD_ROWS, Content, Reading
+from fsopt.errors import InputError
+
+# Arrow reads 44 MB in 0.7 s of CPU, where the csv module takes 2.4 s. Below this size, importing it
+# costs more than it saves.
+ARROW_FROM_BYTES = 1_000_000
+_HEAD_BYTES = 200_000
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def split_rows(lines: Iterable[str], delimiter: str, origin: str) -> list[list[str]]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        return list(reader)
+    except csv.Error as error:
+        raise InputError(
+            f"{origin}, line {reader.line_num}: {error}. Look for a quote that is never closed."
+        ) from error
+
+
+def _head(text: str) -> list[str]:
+    lines = []
+    for line in _LINE.finditer(text):
+        lines.append(line[0])
+        if len(lines) >= (12 if line.end() > _HEAD_BYTES else 2 * HEAD_ROWS):
+            break
+    return lines
+
+
+def _delimiter(lines: list[str]) -> tuple[str, int]:
+    """The separator that splits most lines alike, and the number of cells that it gives."""
+    unquoted = re.sub(r'"[^"]*"', "", "".join(lines)).splitlines()
+    best, most = (",", 1), 0.0
+    # A comma comes late, since it may be a decimal mark, and a space only if nothing else serves.
+    for mark in "\t;|, ":
+        if mark == " " and most:
+            break
+        widths = Counter(
+            len(line.split()) if mark == " " else line.count(mark) + 1
+            for line in unquoted
+            if line.strip()
+        )
+        alike, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
+        if alike > most and widths.total() > (2 if mark == " " else 1.5) * widths[1]:
+            best, most = (mark, width), alike * 1.2
+    return best
+
+
+class DelimitedText:
+    def __init__(self, text: str, origin: str) -> None:
+        self._text, self._origin, self._head = text, origin, _head(text)
+        self.delimiter, width = _delimiter(self._head)
+        self._breaks = text.count("\n") or text.count("\r")
+        check_size(origin, self._breaks, width)
+
+    def rows(self) -> list[list[str]]:
+        return split_rows(io.StringIO(self._text, newline=""), self.delimiter, self._origin)
+
+    def head(self) -> list[list[str]] | None:
+        if len(self._text) < ARROW_FROM_BYTES or self.delimiter == " ":
+            return None
+        rows = split_rows(self._head, self.delimiter, self._origin)
+        # With a line break inside a cell, a row's number would not give its place in the text.
+        return rows if len(rows) == len(self._head) else None
+
+    def body(
+        self, start: int, width: int, decimal: str, is_turned: bool
+    ) -> tuple[np.ndarray, dict[int, np.ndarray]] | None:
+        from fsopt.datasets.formats.regular import IrregularError, read_body
+
+        offset, lines = sum(map(len, self._head[:start])), self._breaks + 1
+        try:
+            return read_body(self._text, offset, lines, width, self.delimiter, decimal, is_turned)
+        except IrregularError:
+            return None
+
+
+def read(text: str, origin: str, reading: Reading) -> Content:
+    return Content(DelimitedText(text, origin))

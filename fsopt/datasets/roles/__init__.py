@@ -1,0 +1,1 @@
+"""The last stage: from a `Shaped` table to a `Table`, by giving each column its role."""

@@ -1,0 +1,122 @@
+"""The order in which columns get their roles."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.roles import wild_cells
+from fsopt.datasets.roles.assign import assign_roles
+from fsopt.datasets.roles.cautions import reviewer_notes, signs_of_leaks
+from fsopt.datasets.roles.counts import log_counts_per_million
+from fsopt.datasets.roles.features import Features, read_outcomes, select_features
+from fsopt.datasets.roles.hindsight import without_hindsight
+from fsopt.datasets.roles.identifiers import numeric_identifiers
+from fsopt.datasets.roles.studies import cohorts_of, external_rows, read_studies
+from fsopt.datasets.roles.subjects.find import find_subjects
+from fsopt.datasets.roles.subjects.ids import Rows
+from fsopt.datasets.roles.subjects.resemblance import Resemblance
+from fsopt.datasets.roles.target import encode_classes, read_target
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.spec import DatasetSpec, Part
+from fsopt.datasets.table import Layout, Table, TargetHolds
+from fsopt.errors import InputError
+
+
+def _require_features(grid: Grid, spec: DatasetSpec, features: Features, why: list[str]) -> None:
+    if not features.columns:
+        reason = "The sources share none." if spec.sources and not why else " ".join(why)
+        raise InputError(f"{grid.origin} has no column left to use as a feature. {reason}".strip())
+
+
+def _layout(
+    shaped: Shaped, spec: DatasetSpec, target: list[int], units: dict[str, str], genes: list[int]
+) -> Layout:
+    grid = shaped.grid
+    names = {grid.names[column] for column in genes}
+    return Layout(
+        decimal="," if grid.decimal == "," else spec.decimal,
+        missing=spec.missing,
+        replace=spec.replace,
+        units=units,
+        features_in_rows=grid.places.turned,
+        feature_names=spec.feature_names,
+        header=grid.places.headed,
+        width=0 if grid.places.headed else len(grid.names),
+        target=() if grid.places.headed else tuple(target),
+        genes=len(names - shaped.unshared),
+        not_genes=tuple(sorted(set(grid.names) - names | shaped.consumed)) if genes else (),
+    )
+
+
+def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[Table, Part | None]:
+    """The table, and the `groups` that was found, if any."""
+    whole = grid = shaped.grid
+    row_numbers = numeric_identifiers(grid)
+    samples, y, notes = np.arange(1, len(grid.values) + 1), None, list(shaped.notes)
+    chosen = np.ones(len(samples), bool)
+    if holds or spec.classes:
+        y, chosen, left_out = read_target(grid, spec, holds)
+        y = y if holds else None
+        grid, samples, notes = grid.take_rows(chosen), samples[chosen], notes + left_out
+
+    shaped = shaped.with_grid(grid)
+    roles = assign_roles(shaped, spec, has_target=y is not None)
+    notes += roles.notes
+
+    name = grid.names[roles.target[0]] if y is not None else ""
+    classes: tuple[str, ...] = ()
+    if holds == "classes" and y is not None:
+        spellings = len(set(y))
+        usual = shaped.declared.defaults.get("positive")
+        y, classes = encode_classes(y, name, spec.positive, usual)
+        if spellings > len(classes):
+            notes.append(f"Classes of {name!r} that differ only in case or spacing were merged.")
+    features = select_features(grid, roles, row_numbers)
+    left_out, suspicions = [], list[str]()
+    if y is not None and classes:
+        features, left_out, suspicions = without_hindsight(
+            grid, features, roles, y, [name, *classes]
+        )
+    elif y is not None:
+        notes += wild_cells.about_target(grid, y, roles.target[0])
+    _require_features(grid, spec, features, features.notes + left_out)
+    notes += features.notes + left_out
+
+    studies, study_names = read_studies(grid, spec.studies)
+    cohorts = cohorts_of(grid, studies)
+    rows = Rows(whole, chosen, cohorts, Resemblance(features.X, features.columns, y, cohorts))
+    subjects = find_subjects(rows, spec, roles, features, len(classes), splits=y is not None)
+    features = features.without({ids.column for ids in subjects.ids} - roles.asked_for)
+    _require_features(grid, spec, features, subjects.notes)
+
+    X, counts, genes = features.X, None, []
+    if spec.counts:
+        genes = [j for j in roles.free if j not in grid.words and j not in row_numbers]
+        X = log_counts_per_million(grid, features.columns, genes)
+        counts = np.ascontiguousarray(features.X, dtype=np.int64)
+    else:
+        notes += wild_cells.about_features(grid, X, features.columns, features.levels)
+    table = Table(
+        name=spec.title,
+        X=X,
+        features=tuple(grid.names[column] for column in features.columns),
+        levels=features.levels,
+        samples=samples,
+        target=name,
+        y=y,
+        classes=classes,
+        groups=subjects.groups,
+        studies=studies,
+        study_names=tuple(study_names),
+        external=external_rows(shaped, features.columns, subjects.groups) if spec.test else None,
+        counts=counts,
+        outcomes=read_outcomes(grid, roles.outcomes, roles.categories),
+        simulated=spec.is_simulated,
+        source=shaped.source,
+        layout=_layout(shaped, spec, roles.target, features.units, genes),
+    )
+    markers, giveaways = signs_of_leaks(table)
+    notes += [*subjects.notes, *markers, *reviewer_notes(table, study_names)]
+    suspicions += [*subjects.suspicions, *giveaways]
+    return replace(table, notes=tuple(notes), suspicions=tuple(suspicions)), subjects.key

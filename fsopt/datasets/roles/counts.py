@@ -1,0 +1,36 @@
+"""Read counts, scaled by the total of their own sample."""
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.errors import InputError
+from fsopt.slabs import slabs
+
+
+def log_counts_per_million(grid: Grid, columns: list[int], genes: list[int]) -> np.ndarray:
+    """log2(CPM + 1) of `columns`. A row's library size is its own sum over `genes`."""
+    positions = np.union1d(genes, columns).astype(np.intp)
+    is_feature = np.isin(positions, columns)
+    X = grid.matrix(columns)
+    library = np.empty((len(X), 1))
+    for slab in slabs(len(X), len(positions)):
+        counts = grid.values[slab, positions]
+        wrong = (counts < 0) | (counts != np.rint(counts)) | np.isinf(counts)
+        # A gene that another source alone measured is no missing count.
+        wrong &= ~np.isnan(counts) | is_feature
+        if wrong.any():
+            row, at = np.argwhere(wrong)[0] + (slab.start, 0)
+            cell = grid.labels(positions[at])[row] or "an empty cell"
+            raise InputError(
+                f"{grid.where(row, positions[at])}: {cell} is not a read count. `counts: true` "
+                "needs whole numbers from 0 in every feature; leave it out for RPKM, TPM or log "
+                "values."
+            )
+        library[slab] = np.nansum(counts, axis=1, keepdims=True)
+    if not library.all():
+        place = grid.places.row_name(int(np.argmin(library)))
+        raise InputError(f"{place}: this sample has no reads. Remove it.")
+    X /= library
+    X *= 1e6
+    X += 1
+    return np.log2(X, out=X)

@@ -1,0 +1,53 @@
+"""Which study each row is from, and which rows are those of the test file."""
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.labels import labels_of, refuse_gaps
+from fsopt.datasets.cells.values import label_key
+from fsopt.datasets.roles.subjects.partitions import renumbered
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.spec import Part
+from fsopt.errors import InputError
+from fsopt.wording import counted, quoted
+
+
+def read_studies(grid: Grid, part: Part | None) -> tuple[np.ndarray | None, list[str]]:
+    if part is None:
+        return None, []
+    labels = labels_of(grid, part, "studies")
+    refuse_gaps(grid, part, "studies", labels)
+    first: dict[str, tuple[int, str]] = {}
+    codes = {
+        label: first.setdefault(label_key(label), (len(first), label))[0]
+        for label in dict.fromkeys(labels)
+    }
+    return np.array([codes[label] for label in labels]), [label for _, label in first.values()]
+
+
+def cohorts_of(grid: Grid, studies: np.ndarray | None) -> np.ndarray:
+    """A code for each row's file and study."""
+    files = np.zeros(len(grid.values), int) if grid.places.parts is None else grid.places.parts
+    return files if studies is None else renumbered(files * len(files) + studies)
+
+
+def external_rows(shaped: Shaped, used: list[int], groups: np.ndarray | None) -> np.ndarray:
+    """The test file's rows. It must match the training file, and share no subject with it."""
+    grid = shaped.grid
+    external = np.asarray(grid.places.parts) == 1
+    if external.all() or not external.any():
+        raise InputError(f"test: one file of {grid.origin} has no row with a target.")
+    names = [grid.names[j] for j in used if grid.names[j] in shaped.unshared]
+    if names:
+        raise InputError(
+            f"test: only one file of {grid.origin} has {quoted(names)}. "
+            "Add what is missing, or list it under `drop:`."
+        )
+    if groups is not None and len(both := np.intersect1d(groups[external], groups[~external])):
+        rows = [int(np.argmax((groups == both[0]) & side)) for side in (~external, external)]
+        raise InputError(
+            f"test: {counted(len(both), 'subject')} would be in both files, going by ids or "
+            f"copied rows: see {' and '.join(map(grid.places.row_name, rows))}. Keep each "
+            "subject's rows in one file, or set `groups: false` if these are different subjects."
+        )
+    return external

@@ -1,0 +1,1 @@
+"""Finding the rows that stay on one side of every split."""

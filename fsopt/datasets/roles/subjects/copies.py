@@ -1,0 +1,158 @@
+"""Rows that are copies of each other, exact or nearly so, beyond what chance would give."""
+
+import numpy as np
+
+from fsopt.datasets.roles.subjects.partitions import Pairs, first_rows, joined, renumbered
+from fsopt.datasets.roles.subjects.resemblance import spread_over
+from fsopt.slabs import slabs
+
+_MOST_COLUMNS = 256
+_REFERENCE_ROWS = 1000
+_NEAR = 0.1
+"""The root mean square difference of a near copy, in standard deviations."""
+_ISOLATION = 5
+"""Other rows lie at least this many times further from a near copy than its twin does."""
+_FALSE_SHARE = 1e-3
+"""The share of the copies found that may be coincidences."""
+_EDITABLE_FROM = 6
+"""With this many columns, a copy may differ freely in one cell."""
+_GRIDS = 8
+_GRID_AXES = 8
+_PAIRS_AT_ONCE = 4096
+
+
+def _standardised(X: np.ndarray) -> np.ndarray:
+    """Some of the columns that vary, scaled by their middle so that a wild value hides nothing."""
+    varying = np.flatnonzero(np.fmin.reduce(X) < np.fmax.reduce(X))
+    Z = X[:, varying[spread_over(len(varying), _MOST_COLUMNS)]]
+    some = Z[spread_over(len(Z), _REFERENCE_ROWS)]
+    some = np.vstack([some, np.fmin.reduce(Z), np.fmax.reduce(Z)])
+    low, middle, high = np.nanquantile(some, [0.16, 0.5, 0.84], axis=0)
+    Z -= middle
+    Z /= np.where(high > low, (high - low) / 2, np.nanstd(some, axis=0))
+    return np.ascontiguousarray(Z)
+
+
+def _close_in_a_grid(filled: np.ndarray) -> Pairs:
+    """Neighbours within the cells of random grids, which spares comparing every pair of rows."""
+    rng, (rows, width) = np.random.default_rng(0), filled.shape
+    found = []
+    for grid in range(_GRIDS):
+        axes = rng.normal(size=(width, _GRID_AXES + 1)) / np.sqrt(width)
+        if width >= _EDITABLE_FROM:
+            axes[grid::_GRIDS] = 0
+        places = axes.T @ filled.T
+        shifted = places[1:] + rng.random((_GRID_AXES, 1))
+        cells = rng.random(_GRID_AXES) @ np.floor(shifted, out=shifted)
+        # The cell decides the order, and the first axis breaks ties.
+        order = np.argsort(cells + 1e-9 * places[0])
+        same_cell = np.abs(np.diff(cells[order])) < 1e-12
+        first, second = order[:-1][same_cell], order[1:][same_cell]
+        for along in places:
+            close = np.abs(along[first] - along[second]) < 3 * _NEAR
+            first, second = first[close], second[close]
+        found.append(np.minimum(first, second) * rows + np.maximum(first, second))
+    return np.divmod(np.unique(np.concatenate(found)), rows)
+
+
+class _Judge:
+    """Weighs pairs of rows against a sample of the distinct rows."""
+
+    def __init__(self, Z: np.ndarray, filled: np.ndarray, distinct: np.ndarray) -> None:
+        self.Z, self.filled = Z, filled
+        some = distinct[spread_over(len(distinct), _REFERENCE_ROWS)]
+        self.reference, self.ordered = filled[some], np.sort(Z[some], axis=0).T
+        self.known = np.maximum((~np.isnan(self.ordered)).sum(axis=1), 1)
+        steps = np.diff(self.ordered, axis=1)
+        self.finest = np.where(steps > 0, steps, np.inf).min(axis=1, initial=np.inf)
+        self.span = np.fmax.reduce(self.ordered, axis=1) - self.ordered[:, 0]
+
+    def log_chance(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Of two rows agreeing so well by accident. 0 for rows that are no near copies."""
+        gaps = np.abs(self.filled[first] - self.filled[second])
+        counts = ~np.isnan(self.Z[first] + self.Z[second])
+        is_edited = (gaps.max(axis=1) > _NEAR) & (gaps.shape[1] >= _EDITABLE_FROM)
+        edits = is_edited, gaps.argmax(axis=1)[is_edited]
+        counts[edits], gaps[edits] = False, 0
+        distance = np.sqrt((gaps**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1))
+        near, result = distance <= _NEAR, np.zeros(len(first))
+        if not near.any():
+            return result
+        rows, reach = self.filled[first[near]], gaps[near].max(axis=1, keepdims=True)
+        # Columns depend on each other. Those in which an unrelated row agrees too prove nothing.
+        apart = np.abs(rows - self._nearest_stranger(rows, self.filled[second[near]]))
+        telling = counts[near] & (apart > reach)
+        isolated = np.sqrt((apart**2).mean(axis=1)) > _ISOLATION * distance[near]
+        shares = self._shares(rows, reach)
+        # There are many ways to differ in one cell, so these are judged by the rows around them.
+        nearby = np.fmax(reach, self.finest) / np.where(telling, apart, 1)
+        shares = np.where(is_edited[near, None], np.fmax(shares, np.minimum(nearby, 1)), shares)
+        result[near] = (np.log(shares) * telling).sum(axis=1) * isolated
+        return result
+
+    def _nearest_stranger(self, rows: np.ndarray, twins: np.ndarray) -> np.ndarray:
+        def squared(some: np.ndarray) -> np.ndarray:
+            lengths = (some**2).sum(axis=1)[:, None] + (self.reference**2).sum(axis=1)
+            return lengths - 2 * some @ self.reference.T
+
+        distances = squared(rows)
+        distances[np.minimum(distances, squared(twins)) <= _NEAR**2 * rows.shape[1]] = np.inf
+        return self.reference[distances.argmin(axis=1)]
+
+    def _shares(self, rows: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """For each cell, the share of other rows that come within `reach` of it."""
+        within = [
+            np.searchsorted(ordered, values + reach[:, 0], "right")
+            - np.searchsorted(ordered, values - reach[:, 0])
+            for ordered, values in zip(self.ordered, rows.T, strict=True)
+        ]
+        # A value that is alone in the sample is still no rarer than its rounding allows.
+        least = np.fmax(reach, self.finest / np.where(self.span > 0, self.span, np.nan))
+        return np.clip(np.fmax((np.transpose(within) - 1) / self.known, least), 1e-12, 1)
+
+
+def _beyond_chance(log_chance: np.ndarray, rows: int) -> np.ndarray:
+    """The more such pairs a table has, the less each must prove alone."""
+    ordered = np.sort(log_chance)
+    allowed = np.log(_FALSE_SHARE * np.arange(1, len(ordered) + 1) / (rows**2 / 2))
+    return log_chance <= ordered[ordered <= np.minimum(allowed, -1)].max(initial=-np.inf)
+
+
+def equal_rows(X: np.ndarray) -> np.ndarray:
+    """A code for each row, shared by rows that are equal throughout."""
+    weights = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
+    hashes = np.empty(len(X), np.uint64)
+    for slab in slabs(*X.shape):
+        bits = (np.where(np.isnan(X[slab]), np.inf, X[slab]) + 0.0).view(np.uint64)
+        # Round numbers differ in their high bits only, which a product would lose.
+        hashes[slab] = (bits ^ (bits >> 32)) @ weights
+    return renumbered(hashes)
+
+
+def find_copies(X: np.ndarray) -> np.ndarray:
+    """A code for each row, shared by copies. Natural repeats of coarse columns are none."""
+    alone = np.arange(len(X))
+    if not (np.fmin.reduce(X) < np.fmax.reduce(X)).any():
+        return alone
+    Z = _standardised(X)
+    filled, equal = np.nan_to_num(Z), equal_rows(Z)
+    distinct, repeats = first_rows(equal), np.bincount(equal) - 1
+    repeated = distinct[repeats > 0]
+    close = _close_in_a_grid(filled[distinct])
+    first, second = (np.concatenate([repeated, distinct[rows]]) for rows in close)
+    if not len(first):
+        return alone
+    judge = _Judge(Z, filled, distinct)
+    blocks = (slice(at, at + _PAIRS_AT_ONCE) for at in range(0, len(first), _PAIRS_AT_ONCE))
+    chance = np.concatenate([judge.log_chance(first[block], second[block]) for block in blocks])
+    proven = _beyond_chance(chance, len(X))
+    # Where most repeats are proven copies, so are those whose values happen to be common.
+    if 2 * repeats[repeats > 0] @ proven[: len(repeated)] > repeats.sum():
+        proven[: len(repeated)] = True
+    # So too with near copies that stand apart from all other rows.
+    near = (chance < 0) & (np.arange(len(chance)) >= len(repeated))
+    if 2 * proven[near].sum() > near.sum():
+        proven |= near
+    pairs = first[proven], second[proven]
+    is_copy = np.isin(equal, equal[np.concatenate(pairs)])
+    return joined(np.where(is_copy, distinct[equal], alone), pairs)

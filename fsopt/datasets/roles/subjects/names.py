@@ -1,0 +1,85 @@
+"""What a column's name and the form of its cells say about whether it names subjects."""
+
+import re
+from enum import IntEnum
+
+from fsopt.datasets.cells.names import is_id_name, spaced
+
+_PERSON = (
+    "subject|subj|patient|pat|pt|participant|person|individual|volunteer|mouse|rat|animal|donor"
+    "|child|infant|user|proband|paciente|patienten"
+)
+_TAG = "id|ids|identifier|no|nr|num|number|code|key|ref|uid|uuid|barcode|#"
+_SUBJECT = re.compile(
+    rf"(.* )?({_PERSON})( ?(visit|study|unique))? ?({_TAG})|({_TAG}) ?(of )?({_PERSON})"
+    r"|mrn|pid|ptid|usubjid|medical record (no|number)|(患者|病人|受试者)(编号|id)|住院号|病案号"
+)
+_BARE_PERSON = re.compile(_PERSON)
+_RECORD = re.compile(rf"((sample|specimen|record|case|study|unique) ?)?({_TAG})|sample|record|case")
+_OTHER = re.compile(
+    r"(.* )?(site|cent(er|re)|hospital|clinic|ward|batch|plate|run|lane|chip|scanner|device|lab"
+    r"|doctor|physician|surgeon|nurse|rater|operator|cohort|country|region|city|zip|cage|tissue"
+    r"|(first|given|last|family) ?name|surname|forename|complaints?|symptoms?|diagnosis|icd\d*"
+    r"|comments?|notes?|remarks?|description|age|height|weight|bmi|spacing|thickness|dose|year"
+    r"|date|time|day|week|month|visit|type|stage|grade|score)( .*)?"
+)
+_TCGA = r"^(TCGA[-_.]\w\w[-_.][A-Za-z0-9]{4})"
+_SEPARATOR = "[-_. /]"
+_MOST_PARTS = 5
+
+
+class Naming(IntEnum):
+    """From the surest sign of a subject to the surest sign of none."""
+
+    SUBJECT = 0
+    """patient_id"""
+    BARE_PERSON = 1
+    """patient, which may also hold yes and no"""
+    RECORD = 2
+    """id or sample_id, which may also count the rows"""
+    UNKNOWN = 3
+    OTHER = 4
+    """site_id, age, first name"""
+
+
+def naming_of(name: str) -> Naming:
+    words = spaced(name)
+    patterns = (_SUBJECT, _BARE_PERSON, _RECORD)
+    for naming, pattern in zip(Naming, patterns, strict=False):
+        if pattern.fullmatch(words) and (naming != Naming.RECORD or is_id_name(name)):
+            return naming
+    return Naming.OTHER if _OTHER.fullmatch(words) else Naming.UNKNOWN
+
+
+def are_codes(labels: list[str]) -> bool:
+    """P01 or 309_1, as against words and sentences."""
+    coded = sum(bool(re.search(r"\d", label)) and label.count(" ") <= 2 for label in labels)
+    return coded >= 0.9 * len(labels)
+
+
+def is_serial(ending: str) -> bool:
+    """001 or B204, where a replicate or a visit would be 1, V2 or left."""
+    return bool(re.search(r"[0-9]{3}", ending))
+
+
+def barcode_pattern(labels: list[str]) -> str | None:
+    """For codes whose layout is a standard: the pattern that picks the subject."""
+    return _TCGA if all(re.match(_TCGA, label) for label in labels) else None
+
+
+def part_patterns(labels: list[str]) -> list[str]:
+    """Patterns for the parts of a code that could be its subject, the longest first."""
+    part, patterns = _SEPARATOR.replace("[", "[^") + "+", []
+    fewest = min(len(re.findall(_SEPARATOR, label)) for label in labels)
+    if fewest:
+        patterns.append(f"^(.+){_SEPARATOR}")
+        patterns += [
+            f"^(.+)(?:{_SEPARATOR}{part}){{{cut}}}$"
+            for cut in range(2, min(fewest, _MOST_PARTS) + 1)
+        ]
+    patterns.append(r"^(\D*\d+)[A-Za-z]")
+    return [pattern for pattern in patterns if all(re.match(pattern, label) for label in labels)]
+
+
+ENDING = f"{_SEPARATOR}(.+)$"
+"""The subject may also come last, as in tumour_P01."""

@@ -1,0 +1,122 @@
+"""The target: choosing, merging and ordering classes."""
+
+from collections import Counter
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.labels import class_labels, matching, merge_classes
+from fsopt.datasets.cells.messages import FixableError
+from fsopt.datasets.cells.numbers import as_numbers, refuse_infinity, refuse_none, stray_cell
+from fsopt.datasets.cells.values import code, parse, truth
+from fsopt.datasets.roles.positive import guess_positive
+from fsopt.datasets.spec import DatasetSpec, Part
+from fsopt.datasets.table import TargetHolds
+from fsopt.errors import InputError, choices
+from fsopt.wording import counted, quoted
+
+MAX_CLASSES = 100
+
+
+def refuse_continuous(labels: np.ndarray, name: str) -> None:
+    tally = Counter(labels[labels != ""])
+    values = [parse(label) for label in tally]
+    numbers = [value for value in values if not isinstance(value, str)]
+    is_sparse = len(tally) > MAX_CLASSES or (len(tally) > 10 and min(tally.values()) < 3)
+    is_fractional = len(tally) > 5 and not all(number.is_integer() for number in numbers)
+    if 2 * len(numbers) > len(values) and (is_sparse or is_fractional):
+        raise FixableError(
+            f"target: {name!r} is continuous, with {len(tally):,} different numbers. Set "
+            "`task: regression`, or gather its values into `classes:`.",
+            holds="numbers",
+        )
+    if is_sparse and (len(tally) > MAX_CLASSES or 2 * len(tally) > tally.total()):
+        raise InputError(
+            f"target: {name!r} has {len(tally):,} different values in {tally.total():,} rows, so "
+            "it does not hold classes. Name another column, or pick part of this one with "
+            "`target: {column: ..., pattern: ...}`."
+        )
+
+
+def encode_classes(
+    labels: np.ndarray, name: str, positive: str | None, usual: str | None
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Codes and names, with the positive class last. `usual` is a built-in's positive class."""
+    y, classes = code(labels)
+    if len(classes) < 2:
+        raise InputError(
+            f"target: {name!r} has only one class, {quoted(classes)}, in "
+            f"{counted(len(y), 'row')}. Classification needs at least two."
+        )
+    if len(classes) > 2:
+        if positive is not None:
+            raise InputError(
+                f"positive: it needs two classes, and {name!r} has {len(classes)}: "
+                f"{quoted(classes)}. Remove it, or choose or merge them with `classes:`."
+            )
+        return y, classes
+    if positive is None and usual in classes:
+        positive = usual
+    if positive is None and set(map(truth, classes)) == {"true", "false"}:
+        positive = "true"
+    if positive is None:
+        guess = guess_positive(classes, np.bincount(y).tolist())
+        raise FixableError(
+            f"positive: say which class of {name!r} is the positive one, {classes[0]!r} or "
+            f"{classes[1]!r}, since sensitivity and precision depend on it. For example, add "
+            f"`positive: {guess}` to the dataset.",
+            positive=guess,
+        )
+    found = matching(positive, classes)
+    if len(found) != 1:
+        raise InputError(
+            f"positive: {name!r} has no class {positive!r}. {choices(positive, classes)}"
+        )
+    return (y, classes) if found[0] == classes[1] else (1 - y, classes[::-1])
+
+
+def regression_target(grid: Grid, part: Part) -> np.ndarray:
+    column = grid.find(part.column, "target")
+    if part.pattern is not None:
+        raise InputError("target: a pattern picks classes, and cannot be used for regression.")
+    if (numbers := as_numbers(grid, column)) is None:
+        place, word = stray_cell(grid, column)
+        raise InputError(
+            f"{place}: {word!r} is not a number, and regression needs a target of numbers. "
+            "Correct the cell, list it under `missing:`, or set `task: classification`."
+        )
+    refuse_none(grid, column)
+    y = numbers[0]
+    refuse_infinity(grid, y[:, None], [column])
+    if np.fmin.reduce(y) == np.fmax.reduce(y):
+        raise InputError(f"target: {grid.names[column]!r} has the same value in every row.")
+    return y
+
+
+def read_target(
+    grid: Grid, spec: DatasetSpec, holds: TargetHolds
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The target's labels or numbers, which rows have one, and notes on the others."""
+    if spec.target is None:
+        hint = f"one of {quoted(sorted(grid.annotations) or grid.names, 30)}"
+        hint = hint if grid.places.headed else "a position, such as -1 for the last column"
+        raise InputError(f"target: name the column of {grid.origin} to predict: {hint}.")
+    name = grid.names[grid.find(spec.target.column, "target")]
+    if holds == "numbers":
+        if spec.classes or spec.positive:
+            raise InputError("`classes:` and `positive:` are for classification. Remove them.")
+        y = regression_target(grid, spec.target)
+        known = chosen = ~np.isnan(y)
+    else:
+        labels = class_labels(grid, spec.target)
+        if not spec.classes:
+            refuse_continuous(labels, name)
+        y = merge_classes(labels, spec.classes, name)
+        known, chosen = labels != "", y != ""
+    if not chosen.any():
+        raise InputError(f"target: column {name!r} of {grid.origin} has no values.")
+    gone = {f"with no {name!r}": ~known, "of classes that were not chosen": known & ~chosen}
+    notes = [
+        f"Left out {counted(int(n.sum()), 'row')} {why}." for why, n in gone.items() if n.any()
+    ]
+    return y[chosen], chosen, notes

@@ -1,0 +1,53 @@
+"""What shaping gives and roles take: one table, with its samples in rows."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fsopt.datasets.cells.declared import Declared
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.places import Places
+
+
+@dataclass(frozen=True)
+class Shaped:
+    grid: Grid
+    declared: Declared = field(default_factory=Declared)
+    notes: tuple[str, ...] = ()
+    consumed: frozenset[str] = frozenset()
+    """Entries of `drop` that named a column of the file before it was turned."""
+    unshared: frozenset[str] = frozenset()
+    """Columns that some of the stacked files lack."""
+
+    @classmethod
+    def of(
+        cls,
+        origin: str,
+        columns: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+        annotations: Iterable[str] = (),
+    ) -> Self:
+        """A built-in table, from whole columns, each of numbers or of words."""
+        arrays = [np.asarray(column) for column in columns.values()]
+        values = np.full((len(arrays[0]), len(arrays)), np.nan)
+        words = {}
+        for position, array in enumerate(arrays):
+            if array.dtype.kind in "OU":
+                words[position] = array.astype(object)
+            else:
+                values[:, position] = array
+        grid = Grid(list(columns), values, words, Places.counting(origin, len(values)))
+        return cls(grid.annotating(annotations), Declared(defaults))
+
+    @property
+    def source(self) -> str:
+        return self.declared.credit or self.grid.origin
+
+    def with_grid(self, grid: Grid, *notes: str) -> Self:
+        """The result of a step, with what the user should know of it."""
+        return replace(self, grid=grid, notes=(*self.notes, *notes))
+
+    def declaring(self, **fields: Any) -> Self:
+        return replace(self, declared=replace(self.declared, **fields))

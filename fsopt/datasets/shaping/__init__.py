@@ -1,0 +1,1 @@
+"""The second stage: from the contents of files to one `Shaped` table with samples in rows."""

@@ -1,0 +1,148 @@
+"""From a file's cells to a grid: its header, its decimal mark and its rows of data."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.limits import check_size
+from fsopt.datasets.cells.messages import FixableError
+from fsopt.datasets.cells.names import numbered
+from fsopt.datasets.cells.places import Places
+from fsopt.datasets.cells.values import decimal_evidence, no_words, split_cells, tidy, value_of
+from fsopt.datasets.formats.content import Reading, Row, Separated, Typed, Written
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.header import filled, find_header, is_word, with_row_names
+from fsopt.datasets.shaping.margins import without_margins
+from fsopt.errors import InputError
+from fsopt.wording import counted
+
+
+def _decimal_mark(rows: Sequence[Row], origin: str, reading: Reading, delimiter: str) -> str:
+    if reading.decimal:
+        return reading.decimal
+    mark, ambiguous = decimal_evidence(
+        cell for row in rows for cell in row if isinstance(cell, str)
+    )
+    if mark is None and ambiguous and ("," in ambiguous or delimiter == ";"):
+        raise FixableError(
+            f"{origin}: {ambiguous!r} could have a decimal mark or a thousands separator, and no "
+            'other cell settles it. Set `decimal: "."` or `decimal: ","`.',
+            decimal="," if "," in ambiguous and delimiter != "," else ".",
+        )
+    return mark or "."
+
+
+def _grid(
+    values: np.ndarray,
+    words: dict[int, np.ndarray],
+    names: list[str] | None,
+    start: int,
+    origin: str,
+    decimal: str,
+) -> Grid:
+    places = Places(origin, np.arange(len(values)) + start + 1, headed=names is not None)
+    words = {column: cells for column, cells in words.items() if cells.any()}
+    return Grid(names or [""] * values.shape[1], values, words, places, decimal)
+
+
+def _of_rows(rows: Sequence[Row], origin: str, reading: Reading, delimiter: str = "") -> Grid:
+    decimal = _decimal_mark(rows, origin, reading, delimiter)
+    start, names = find_header(rows, reading, decimal)
+    body = rows[start:]
+    names = with_row_names(names, body)
+    if names is None:
+        width = least = Counter(len(row) for row in body if row).most_common(1)[0][0]
+    else:
+        width, least = len(names), max((j + 1 for j, name in enumerate(names) if name), default=0)
+    check_size(origin, len(body), width)
+    values = np.full((len(body), width), np.nan)
+    words: dict[int, np.ndarray] = {}
+    for index, row in enumerate(body):
+        if not least <= len(row) <= width:
+            if not filled(row) or str(row[0]).startswith("#"):
+                continue
+            is_footer = not any(len(later) >= least for later in islice(body, index, None))
+            if is_footer and is_word(value_of(row[0], decimal)) and filled(row) == 1:
+                continue
+            if len(row) < least or filled(row[width:]):
+                raise InputError(
+                    f"{origin}, row {start + index + 1}: it has {counted(len(row), 'cell')}, where "
+                    f"the table has {width:,}. Look for a stray separator or quote, a second "
+                    "table, or a file that was cut short. `header:` gives the header's row number."
+                )
+        parsed = [value_of(cell, decimal) for cell in row[:width]]
+        for column in [j for j, value in enumerate(parsed) if type(value) is str]:
+            if column not in words:
+                words[column] = no_words(len(body))
+            words[column][index], parsed[column] = parsed[column], math.nan
+        values[index, : len(parsed)] = parsed
+    return _grid(values, words, names, start, origin, decimal)
+
+
+def _of_regular(text: Separated, origin: str, reading: Reading) -> Grid | None:
+    """Read in one piece, or return None if the body is less regular than its first rows."""
+    if (rows := text.head()) is None:
+        return None
+    try:
+        decimal = _decimal_mark(rows, origin, reading, text.delimiter)
+    except FixableError:
+        return None
+    start, names = find_header(rows, reading, decimal)
+    if not (body := [row for row in rows[start:] if row]):
+        return None
+    names = with_row_names(names, body)
+    width = len(names or body[0])
+    if any(len(row) != width for row in body):
+        return None
+    del rows, body  # On a wide table, these strings take a third of the memory of its numbers.
+    parsed = text.body(start, width, decimal, reading.features_in_rows)
+    return None if parsed is None else _grid(*parsed, names, start, origin, decimal)
+
+
+def _of_columns(typed: Typed, origin: str, reading: Reading) -> Grid:
+    values = np.empty((len(typed.columns), len(typed.columns[0]) if typed.columns else 0))
+    words = {}
+    for position, column in enumerate(typed.columns):
+        if isinstance(column, list):
+            column, words[position] = split_cells(column, reading.decimal or ".")
+        values[position] = column
+    grid = _grid(values.T, words, list(map(tidy, typed.names)), 0, origin, ".")
+    return grid.annotating(map(tidy, typed.annotations))
+
+
+def _trimmed(grid: Grid, reading: Reading) -> Shaped:
+    """Without empty margins and the rows that are not data, and with a name for each column."""
+    blank = np.isnan(grid.values)
+    for column, cells in grid.words.items():
+        blank[:, column] &= cells == ""
+    empty = blank.all(axis=0)
+    spare = [column for column, name in enumerate(grid.names) if not name and empty[column]]
+    if not grid.places.headed:
+        # Without names, an empty column in the middle still holds its place.
+        inside = np.flatnonzero(~empty)
+        spare = [j for j in spare if not (len(inside) and inside[0] < j < inside[-1])]
+        spare = [] if reading.header is False and len(blank) < 5 else spare
+    fills = (~blank).sum(axis=1)
+    grid, fills = grid.without(spare).take_rows(fills > 0), fills[fills > 0]
+    if not len(grid.values):
+        raise InputError(f"{grid.origin} has no rows of data.")
+    named = [name or f"unnamed {j + 1}" for j, name in enumerate(grid.names)]
+    grid = replace(grid, names=named if grid.places.headed else numbered(len(named)))
+    return Shaped(grid) if reading.features_in_rows else without_margins(grid, fills)
+
+
+def read_cells(cells: Typed | Written | Separated, origin: str, reading: Reading) -> Shaped:
+    if isinstance(cells, Typed):
+        grid = _of_columns(cells, origin, reading)
+    elif isinstance(cells, Written):
+        header, decimal = cells.header or reading.header, cells.decimal or reading.decimal
+        grid = _of_rows(cells.rows, origin, replace(reading, header=header, decimal=decimal))
+    else:
+        regular = _of_regular(cells, origin, reading)
+        grid = regular or _of_rows(cells.rows(), origin, reading, cells.delimiter)
+    return _trimmed(grid, reading)

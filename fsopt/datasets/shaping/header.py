@@ -1,0 +1,133 @@
+"""Where a table starts among a file's rows, and whether its first row names the columns."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, spell, tidy, value_of
+from fsopt.datasets.formats.content import HEAD_ROWS, Reading, Row
+from fsopt.errors import InputError
+
+_HEAD_COLUMNS = 200
+
+
+def filled(row: Row) -> int:
+    return sum(not isinstance(cell, str) or bool(cell.strip()) for cell in row)
+
+
+def is_word(value: float | str) -> bool:
+    return isinstance(value, str) and value.casefold() not in MISSING_AMONG_NUMBERS
+
+
+def _is_number(value: float | str) -> bool:
+    return not isinstance(value, str) and not math.isnan(value)
+
+
+def shape(word: str) -> str:
+    return re.sub("[0-9]+", "0", word)
+
+
+def _is_header(first: list[float | str], body: list[list[float | str]]) -> bool:
+    """Whether `first` names the columns of `body`, or is one more row of it."""
+    numbers = [value for value in first if _is_number(value)]
+    counts = [list(range(start, start + len(numbers))) for start in (0, 1)]
+    if len(numbers) >= max(3, min(5, len(first))) and numbers in counts and first[0] == numbers[0]:
+        return True
+    names = data = 0
+    for position, value in enumerate(first):
+        if not (isinstance(value, str) and is_word(value)):
+            continue
+        below = [row[position] for row in body if position < len(row)]
+        words = [cell for cell in below if isinstance(cell, str)]
+        if sum(map(_is_number, below)) > len(words):
+            if value[0] not in "<>#":
+                return True
+        elif shape(value) in map(shape, words):
+            data += 1
+        else:
+            names += 1
+    return names > data
+
+
+def find_header(
+    rows: Sequence[Row], reading: Reading, decimal: str
+) -> tuple[int, list[str] | None]:
+    """The index of the body's first row, and the column names if the file has them."""
+    if reading.header and reading.header is not True:
+        start = reading.header - 1
+        return start + 1, _names(rows[start]) if start < len(rows) else []
+    used = list(islice((index for index, row in enumerate(rows) if filled(row[:999])), HEAD_ROWS))
+    if not used:
+        return len(rows), []
+    ends = [[*row[:_HEAD_COLUMNS], *row[_HEAD_COLUMNS:][-2:]] for row in (rows[i] for i in used)]
+    head = [[value_of(cell, decimal) for cell in row] for row in ends]
+    fills = [filled(row) for row in ends]
+    usual = sorted(fills)[len(fills) * 3 // 4]
+
+    def is_title(at: int) -> bool:
+        if fills[at] < min(2, usual) or str(head[at][0]).startswith("# "):
+            return fills[at] < usual
+        words = sum(map(is_word, head[at]))
+        if fills[at] < 0.7 * usual and fills[at] < usual - 1:
+            return 2 * words >= fills[at]
+        # Group names above the column names: the next row has more distinct words.
+        after = head[at + 1] if at + 2 < len(head) else []
+        return (
+            not any(map(_is_number, after))
+            and len(set(filter(is_word, after))) > len(set(ends[at]) - {""})
+            and (
+                fills[at] + reading.features_in_rows < fills[at + 1]
+                or len(set(ends[at])) < len(ends[at])
+            )
+            and _is_header(after, head[at + 2 :])
+        )
+
+    at = next((at for at in range(len(head)) if not is_title(at)), 0)
+    start = used[at]
+    headed = _is_header(head[at], head[at + 1 :]) if reading.header is None else reading.header
+    if not (headed or (reading.header is None and reading.features_in_rows and _corner(head[at]))):
+        # A first row with many gaps looks like a title, but has numbers and the table's width.
+        while at and len(head[at - 1]) == len(head[at]) and any(map(_is_number, head[at - 1])):
+            at -= 1
+        return used[at], None
+    names = _names(rows[start])
+    if at and used[at - 1] == start - 1 and fills[at - 1] > 1:
+        # A name that spans both header rows is stored in the upper one.
+        above = _names(rows[start - 1])
+        names = [name or "".join(above[j : j + 1]) for j, name in enumerate(names)]
+    return start + 1, names
+
+
+def _corner(row: list[float | str]) -> bool:
+    """Whether the first cell is empty, as above the row names of a matrix."""
+    return not isinstance(row[0], str) and math.isnan(row[0])
+
+
+def _names(row: Row) -> list[str]:
+    return [tidy(cell) if isinstance(cell, str) else spell(value_of(cell, ".")) for cell in row]
+
+
+def with_row_names(names: list[str] | None, body: Sequence[Row]) -> list[str] | None:
+    """R writes no name above its row names, so its header is one cell short."""
+    rows = [row for row in body[:HEAD_ROWS] if row]
+    if not names or len(names) < 2 or any(len(row) != len(names) + 1 for row in rows):
+        return names
+    first = [value_of(row[0], ".") for row in rows]
+    # Anything else could be the whole part of a number that a decimal comma has split.
+    is_counted = len(rows) > 2 and first == list(range(1, len(rows) + 1))
+    is_named = is_counted or all(map(is_word, first))
+    has_last = any(filled(row[-1:]) for row in rows)
+    return ["", *names] if has_last and is_named and len(set(first)) == len(rows) else names
+
+
+def refuse_repeated_names(grid: Grid) -> None:
+    if len(grid.positions) < len(grid.names):
+        name = next(name for name, times in Counter(grid.names).items() if times > 1)
+        places = [str(at) for at, other in enumerate(grid.names, 1) if other == name]
+        raise InputError(
+            f"{grid.origin}: columns {' and '.join(places[:2])} are both called {name!r}. Give "
+            "each column its own name. If the features are in rows, set `features_in_rows: true`."
+        )

@@ -1,0 +1,50 @@
+"""Rows that are no samples: units, repeats of the header, and totals or remarks at the foot."""
+
+import re
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.formats.content import HEAD_ROWS
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.header import shape
+
+_SUMMARY = re.compile(
+    r"(?i)((grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|sem|min|max|count) ?:?"
+)
+
+
+def without_margins(grid: Grid, fills: np.ndarray) -> Shaped:
+    """`fills` is the number of filled cells in each row."""
+    words = dict(sorted(grid.words.items()))
+    if not words:
+        return Shaped(grid)
+    numeric = ~np.isnan(grid.values[1 : HEAD_ROWS + 1]).all(axis=0)
+    data = ~np.logical_and.reduce([cells == grid.names[j] for j, cells in words.items()])
+    data |= ~np.isnan(grid.values).all(axis=1)
+    units = sum(bool(cells[0]) for j, cells in words.items() if numeric[j])
+    recurs = any(cells[0] and cells[0] in cells[1:] for j, cells in words.items() if not numeric[j])
+    if (
+        grid.places.headed
+        and 2 * units > numeric.sum()
+        and np.isnan(grid.values[0]).all()
+        and not recurs
+    ):
+        data[0] = False
+    for row in range(len(data) - 1, max(2, len(data) - 20), -1):
+        cells = next((cells for cells in words.values() if cells[row]), None)
+        if cells is None or (cells == cells[row]).sum() > 1:
+            break
+        is_remark = (
+            fills[row] <= min(2, len(grid.names) // 3)
+            and cells is words.get(0)
+            and shape(cells[row]) not in map(shape, cells[:3])
+        )
+        if not (is_remark or _SUMMARY.fullmatch(cells[row])):
+            break
+        data[row] = False
+    if data.all() or not data.any():
+        return Shaped(grid)
+    lines = ", ".join(map(str, grid.places.lines[~data][:8]))
+    note = f"Left out as units, headings, totals or remarks: row {lines} of {grid.origin}."
+    return Shaped(grid.take_rows(data), notes=(note,))

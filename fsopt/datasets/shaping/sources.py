@@ -1,0 +1,93 @@
+"""From a spec to one table with samples in rows, whatever the files and their layout."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fsopt.datasets.builtin import BUILTINS
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.labels import class_labels, labels_of, merge_classes
+from fsopt.datasets.formats.content import Reading
+from fsopt.datasets.formats.geo import fetch_series_matrix
+from fsopt.datasets.formats.openml import read_openml
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.expression import with_expression
+from fsopt.datasets.shaping.joining import join_labels
+from fsopt.datasets.shaping.one_file import locate, read_as_written, read_samples, shape_content
+from fsopt.datasets.shaping.recoding import recode
+from fsopt.datasets.shaping.stacking import stack
+from fsopt.datasets.spec import DatasetSpec
+from fsopt.errors import InputError
+from fsopt.wording import counted
+
+# What an entry of `sources` takes from the mapping around it.
+_INHERITED = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names"}
+_INHERITED |= {"labels", "expression", "platform", "target", "groups"}
+
+
+def _read_source(spec: DatasetSpec, folder: Path) -> Shaped:
+    wanted = spec.target.column if spec.target else None
+    if spec.builtin:
+        shaped = BUILTINS[spec.builtin].frame().declaring(credit=BUILTINS[spec.builtin].source)
+    elif spec.openml:
+        shaped = shape_content(*read_openml(spec.openml), Reading())
+    elif spec.geo:
+        shaped = read_samples(fetch_series_matrix(spec.geo, spec.platform), spec)
+    else:
+        shaped = read_samples(locate(folder, str(spec.path)), spec, wanted)
+    if series := shaped.declared.series:
+        shaped = with_expression(shaped, series, spec, folder)
+    elif spec.expression:
+        raise InputError(
+            f"expression: it goes with a GEO series matrix, and {shaped.grid.origin} is not one. "
+            "For other files, give the expression table as `path:` and its labels as `labels:`."
+        )
+    if spec.labels:
+        reading = Reading(sheet=spec.labels.sheet, encoding=spec.encoding, wanted=wanted)
+        labels = read_as_written(locate(folder, spec.labels.path), reading)
+        shaped = join_labels(shaped, labels, spec.labels.id)
+    return shaped
+
+
+def _read_study(source: DatasetSpec, whole: DatasetSpec, folder: Path) -> Shaped:
+    """One entry of `sources`, with its own target, subjects and name in columns that all share."""
+    source = source.with_defaults(whole.model_dump(include=_INHERITED, exclude_defaults=True))
+    shaped = _read_source(source, folder)
+    grid = recode(shaped.grid, source.missing, source.replace)
+    source = source.with_defaults(dict(shaped.declared.defaults))
+    # A dropped column may still name the subjects, so it is only set aside.
+    dropped = [grid.find(name, "drop") for name in source.drop if name not in shaped.consumed]
+    grid, used = grid.annotating(grid.names[at] for at in dropped), []
+    shared: dict[str, Any] = {"study": np.full(len(grid.values), source.title, dtype=object)}
+    defaults = {} if whole.studies else {"studies": "study"}
+    if source.target:
+        used.append(grid.find(source.target.column, "target"))
+        labels = class_labels(grid, source.target)
+        shared["target"] = merge_classes(labels, source.classes, source.target.column)
+        defaults["target"] = "target"
+    if source.groups:
+        used.append(grid.find(source.groups.column, "groups"))
+        shared["subject"] = labels_of(grid, source.groups, "groups")
+        defaults["groups"] = "subject"
+    shared = {name: cells for name, cells in shared.items() if name in defaults.values()}
+    used += [grid.positions[name] for name in shared if name in grid.positions]
+    grid = grid.without(used)
+    if shared:
+        grid = grid.beside(Grid.of_labels(shared))
+    notes = []
+    if source.target and source.classes and (lost := int((shared["target"] == "").sum())):
+        grid = grid.take_rows(shared["target"] != "")
+        notes.append(f"Left out {counted(lost, 'row')} of {source.title} in no chosen class.")
+    return shaped.with_grid(grid, *notes).declaring(defaults=defaults)
+
+
+def read_sources(spec: DatasetSpec, folder: Path) -> Shaped:
+    if spec.sources:
+        studies = [_read_study(source, spec, folder) for source in spec.sources]
+        defaults = dict(item for study in studies for item in study.declared.defaults.items())
+        return stack(studies).declaring(defaults=defaults)
+    if spec.test:
+        test = spec.model_copy(update={"path": spec.test.path, "sheet": spec.test.sheet})
+        return stack([_read_source(spec, folder), _read_source(test, folder)])
+    return _read_source(spec, folder)

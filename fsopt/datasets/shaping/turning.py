@@ -1,0 +1,89 @@
+"""A file with its features in rows, turned to have its samples in rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.names import is_id_name
+from fsopt.datasets.cells.places import Places
+from fsopt.datasets.cells.values import no_words
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.header import refuse_repeated_names
+from fsopt.errors import InputError
+from fsopt.slabs import slabs
+from fsopt.wording import counted, quoted
+
+SAMPLE = "sample"
+# featureCounts puts these numbers before the samples, and HTSeq its tallies after the genes.
+_GENE_COORDINATES = {"chr", "start", "end", "strand", "length"}
+_TALLY = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
+
+
+def _is_annotation(grid: Grid, column: int) -> bool:
+    name, words = grid.names[column], grid.words.get(column)
+    if words is not None and (words != "").sum() > np.isfinite(grid.values[:, column]).sum():
+        return True
+    if not any(character.isdigit() for character in name) and is_id_name(name):
+        return True
+    return name.casefold() in _GENE_COORDINATES or name == "unnamed 1"
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Number the repeats of a name, since several probes often share one gene symbol."""
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return result
+
+
+def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] = ()) -> Shaped:
+    """Make rows of a file's samples. Their names go in the column `sample`."""
+    grid = shaped.grid
+    annotations = [j for j in range(len(grid.names)) if _is_annotation(grid, j)]
+    if feature_names:
+        naming = grid.find(feature_names, "feature_names")
+    else:
+        naming = max(annotations[:4] or [0], key=lambda j: len(set(grid.labels(j)) - {""}))
+    ignored = [j for j in annotations if j != naming]
+    gone = {naming, *ignored, *map(grid.named, drop)}
+    samples = [j for j in range(len(grid.names)) if j not in gone]
+    if not samples:
+        raise InputError(f"{grid.origin} has no column of numbers to take as a sample.")
+    given = grid.labels(naming)
+    is_feature = np.array([not _TALLY.fullmatch(name) for name in given])
+    # Without values, which are copied once, below.
+    body = replace(grid, values=grid.values[:1]).take_columns(samples)
+    refuse_repeated_names(body)
+    rows = np.flatnonzero(is_feature)
+    lines = grid.places.lines[rows]
+    names = [name or f"row {line}" for name, line in zip(given[rows], lines, strict=True)]
+
+    words: dict[int, np.ndarray] = {}
+    for sample, cells in body.words.items():
+        for feature in np.flatnonzero((cells != "")[rows]).tolist():
+            words.setdefault(feature, no_words(len(samples)))[sample] = cells[rows[feature]]
+    notes = list(shaped.notes)
+    if ignored:
+        ignored_names = quoted(dict.fromkeys(grid.names[j] for j in ignored))
+        notes.append(f"Annotation columns of {grid.origin} were ignored: {ignored_names}.")
+    if repeats := len(names) - len(set(names)):
+        notes.append(f"Feature names were repeated {counted(repeats, 'time')}, and are numbered.")
+    names = _distinct([*names, SAMPLE])
+    ids = Grid.of_labels({names[-1]: body.names})
+    values = np.empty((len(samples), len(names)))
+    values[:, -1] = ids.values[:, 0]
+    for slab in slabs(len(rows), len(samples)):
+        values[:, :-1][:, slab] = grid.values[rows[slab]][:, samples].T
+    words |= {len(rows): cells for cells in ids.words.values()}
+    places = Places(grid.origin, np.array(samples) + 1, turned=True)
+    return Shaped(
+        Grid(names, values, words, places, grid.decimal, ids.annotations),
+        notes=tuple(notes),
+        consumed=frozenset(name for name in drop if grid.named(name) is not None),
+    )
