@@ -8,6 +8,7 @@ from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.pipeline import Predictor
 from fsopt.algorithms.reach import kernel_reach
 from fsopt.algorithms.stored import Arrays, flattened, nested
+from fsopt.algorithms.summaries import Summary
 from fsopt.outliers import tame_range
 
 
@@ -15,9 +16,11 @@ def final_arrays(
     predictor: Predictor, X: np.ndarray, groups: np.ndarray | None, answers: np.ndarray
 ) -> Arrays:
     """X holds the training rows' selected features, and `answers` what the model makes of them."""
-    arrays = predictor.arrays() | {"range": np.array(tame_range(X))}
+    encoder = predictor.encoder
+    categorical = np.isin(np.arange(X.shape[1]), encoder.owner[encoder.arrays()["indicators"]])
+    arrays = predictor.arrays() | Summary.of(X, categorical).arrays()
     if reach := kernel_reach(predictor.model):
-        arrays["reach"] = np.array(reach.measured(predictor.encoder.columns, groups))
+        arrays["reach"] = np.array(reach.measured(encoder.columns, groups))
     if any(name.endswith(".recipe") for name in arrays):
         # An imported estimator is fitted again on loading, perhaps by another version of it.
         arrays |= {"check.rows": X, "check.answers": answers}

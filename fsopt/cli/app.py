@@ -7,13 +7,16 @@ import sqlite3
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 from typer import Argument, Option
 
 from fsopt.errors import InputError
 from fsopt.process import collect_garbage_seldom
+
+if TYPE_CHECKING:
+    from fsopt.results.outputs import Tables
 
 app = typer.Typer(
     help="Fast, leak-free experiments in swarm-optimised feature selection.",
@@ -66,6 +69,7 @@ def run(
     with closing(open_pool(workers, cluster, observer)) as pool:
         for finished in run_plans(plans, folders, pool, observer, fresh):
             print_results(finished)
+            _print_scale_warnings(finished.tables)
             failed += finished.manifest.jobs.failed
     raise typer.Exit(1 if failed else 0)
 
@@ -157,6 +161,14 @@ def list_(
         print_listing(what)
     else:
         print_names()
+
+
+def _print_scale_warnings(tables: "Tables") -> None:
+    from fsopt.cli.console import say
+    from fsopt.tasks.common.shift import scale_warnings
+
+    for text in scale_warnings(tables):
+        say(f"Warning: {text}", "red")
 
 
 def _stop(number: int, _: object) -> NoReturn:

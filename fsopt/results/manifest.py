@@ -54,6 +54,17 @@ class DatasetInfo(BaseModel):
         """Whether each seed draws its own test rows."""
         return self.validation in ("folds", "holdout")
 
+    @property
+    def title(self) -> str:
+        """As the report names its scores."""
+        return f"{self.name} (external)" if self.validation == "external" else self.name
+
+    @property
+    def estimate_name(self) -> str:
+        """What its scores are called beside others of the same table."""
+        names = {"external": "External", "holdout": "Holdout"}
+        return names.get(self.validation, "Cross-validated")
+
 
 class MethodInfo(BaseModel):
     label: str
@@ -118,6 +129,15 @@ class Manifest(BaseModel):
     def side_by_side(self) -> bool:
         """Whether the datasets have no features to describe, and so are not shown one by one."""
         return not any(dataset.features for dataset in self.datasets)
+
+    @property
+    def distinct_datasets(self) -> list[DatasetInfo]:
+        """A table with a test file is scored in two ways, and counts once."""
+        return [dataset for dataset in self.datasets if not dataset.development_of]
+
+    def development_rows(self, dataset: DatasetInfo) -> DatasetInfo | None:
+        """The same table without its test file."""
+        return next((one for one in self.datasets if one.development_of == dataset.name), None)
 
     @property
     def outputs(self) -> list[str]:

@@ -13,6 +13,7 @@ from fsopt.results.outputs import Tables
 from fsopt.runners.plan import Plan
 from fsopt.runners.run import Observer, open_pool, run_plans
 from fsopt.runners.spec_file import load_spec
+from fsopt.tasks.common.shift import scale_warnings
 
 
 class _Warner(Observer):
@@ -46,4 +47,6 @@ def run(
         warnings.warn(
             f"{failed:,} jobs failed; the first with {cause}", RuntimeWarning, stacklevel=2
         )
+    for text in scale_warnings(finished.tables):
+        warnings.warn(text, UserWarning, stacklevel=2)
     return finished.tables

@@ -35,13 +35,13 @@ class TimeEstimate:
 def estimate_time(plan: Plan, pool: Pool) -> TimeEstimate:
     """Of the whole run, but for reading the data."""
     trials = _in_turn(len(plan.datasets), len(plan.labels))
-    calls = (delayed(run_trial)(*trial_arguments(plan, *trial)) for trial in trials)
-    seconds: dict[int, list[float]] = defaultdict(list)
+    calls = (delayed(_trial_of_source)(*trial_arguments(plan, *trial)) for trial in trials)
+    seconds: dict[int, dict[int, float]] = defaultdict(dict)
     failures, unfinished = {}, 0
     deadline = time.monotonic() + _PATIENCE_SECONDS
     try:
-        for index, taken, cause in pool.map([], calls, timeout=_PATIENCE_SECONDS):
-            seconds[index].append(taken)
+        for source, (index, taken, cause) in pool.map([], calls, timeout=_PATIENCE_SECONDS):
+            seconds[index][source] = taken
             if cause:
                 failures[plan.labels[index]] = cause
             if time.monotonic() > deadline:
@@ -50,11 +50,28 @@ def estimate_time(plan: Plan, pool: Pool) -> TimeEstimate:
         unfinished = _PATIENCE_SECONDS
     except pool.crashes:
         failures["a method"] = "it killed its worker"
-    one_job_each = sum(map(fmean, seconds.values())) + unfinished / len(plan.datasets)
     jobs = plan.manifest.jobs.planned
-    total = one_job_each * jobs / len(plan.labels) / min(pool.workers, jobs)
+    too_slow = unfinished * jobs / len(plan.datasets) / len(plan.labels)
+    total = (_job_seconds(plan, seconds) + too_slow) / min(pool.workers, jobs)
     complete = len(seconds) == len(plan.labels) and not unfinished
     return TimeEstimate(total + _other_seconds(plan, pool.workers), complete, failures)
+
+
+def _job_seconds(plan: Plan, trials: dict[int, dict[int, float]]) -> float:
+    """`trials` is by method and dataset. Where one is missing, the method's mean stands in."""
+    means = {method: fmean(by_source.values()) for method, by_source in trials.items()}
+    return sum(
+        len(stage.seeds) * len(stage.folds) * trials[method].get(stage.source, means[method])
+        for stage in plan.stages
+        for method in stage.methods
+        if method in trials
+    )
+
+
+def _trial_of_source(
+    source: Source, method: Any, job: Unit, spends_budget: bool
+) -> tuple[int, tuple[int, float, str]]:
+    return job.source, run_trial(source, method, job, spends_budget)
 
 
 def _in_turn(datasets: int, methods: int) -> list[tuple[int, int]]:

@@ -129,7 +129,7 @@ def test_a_logistic_model_holds_no_row(planted_csv, tmp_path):
     spec = {"dataset": planted_csv(rows=300), "classifier": "logistic"}
     fsopt.run(QUICK | spec, tmp_path / "out")
     arrays = open_model(tmp_path / "out").arrays
-    assert max(values.size for name, values in arrays.items() if name != "card") <= 2 * 8
+    assert max(values.size for name, values in arrays.items() if name != "card") <= 5 * 8
 
 
 def fitted(folder, rows, **spec):
@@ -241,5 +241,6 @@ def test_an_external_file_takes_no_part_in_the_final_model(tmp_path):
     assert len(model.arrays["model.steps.0.rows"]) == 80
     assert set(pd.read_csv(tmp_path / "out" / "groups.csv")["n"]) == {20, 60}
     scores = model.predict(rows[model.card.features][80:].to_numpy()).scores[:, 1]
-    reported = pd.read_csv(tmp_path / "out" / "predictions.csv")["score"]
-    np.testing.assert_allclose(scores, reported)
+    reported = pd.read_csv(tmp_path / "out" / "predictions.csv").groupby("dataset")["score"]
+    np.testing.assert_allclose(scores, reported.get_group("rows"))
+    assert len(reported.get_group("rows (cross-validated)")) == 80

@@ -25,8 +25,12 @@ class Outline(Study):
     def topics(self) -> list[Topic]:
         return [kind(self) for kind in self.topic_kinds]
 
+    @property
+    def several(self) -> bool:
+        return len(self.manifest.distinct_datasets) > 1
+
     def tables(self) -> Iterator[Exhibit]:
-        several = self.side_by_side or len(self.datasets) > 1
+        several = self.side_by_side or self.several
         if several:
             yield scores.means(self)
         yield from self.score_tables()
@@ -77,8 +81,10 @@ class Outline(Study):
         return drawn
 
     def overall_figures(self) -> Iterator[Drawing]:
-        if len(self.datasets) > 1:
+        if self.several:
             yield from across.figures(self)
+        elif len(self.datasets) > 1:
+            yield from across.convergence_figures(self)
 
     def dataset_figures(self, dataset: DatasetInfo) -> Iterable[Drawing]:
         return ()
@@ -105,6 +111,13 @@ class Outline(Study):
     def analysed(self) -> Iterable[str]:
         """Sentences on the task's own statistics."""
         return ()
+
+    @property
+    def scope(self) -> str:
+        counts = {self.unit: len(self.manifest.distinct_datasets), "method": len(self.labels)}
+        counts["seed"] = len(self.manifest.seeds)
+        task = self.manifest.task.capitalize()
+        return f"{task}: {', '.join(counted(count, noun) for noun, count in counts.items())}"
 
     def facts(self, dataset: DatasetInfo) -> str:
         subjects = f" from {counted(dataset.subjects, 'subject')}" if dataset.subjects else ""

@@ -28,13 +28,13 @@ def page(study: Outline, tables: dict[str, Exhibit], figures: dict[str, Drawing]
     return template("report.html").render(
         manifest=study.manifest,
         compact=study.side_by_side,
-        scope=_scope(study),
+        scope=study.scope,
         notices=list(_notices(study)),
         findings=findings(study),
         tables=tables,
         figures=figures,
         left_out=sentences(*_left_out(study)),
-        data=[(dataset, study.facts(dataset)) for dataset in study.datasets],
+        data=[(dataset, study.facts(dataset)) for dataset in study.manifest.distinct_datasets],
         methods=methods_text(study),
     )
 
@@ -52,13 +52,6 @@ def template(name: str) -> Template:
     return environment.get_template(name)
 
 
-def _scope(study: Outline) -> str:
-    counts = {study.unit: len(study.datasets), "method": len(study.labels)}
-    counts["seed"] = len(study.manifest.seeds)
-    task = study.manifest.task.capitalize()
-    return f"{task}: {', '.join(counted(count, noun) for noun, count in counts.items())}"
-
-
 def _notices(study: Outline) -> Iterator[Notice]:
     for dataset in study.datasets:
         if dataset.suspicions:
@@ -66,7 +59,8 @@ def _notices(study: Outline) -> Iterator[Notice]:
             yield "Possible leak.", text, dataset.suspicions
     for topic in study.topics:
         yield from topic.notices()
-    if simulated := listed((d.name for d in study.datasets if d.simulated), len(study.datasets)):
+    names = [dataset.name for dataset in study.manifest.distinct_datasets if dataset.simulated]
+    if simulated := listed(names, len(names)):
         yield "Simulated data.", f"Results on {simulated} say nothing about real subjects.", []
     if study.leaky:
         text = (

@@ -11,7 +11,7 @@ from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.words import percent, sentences
 from fsopt.tasks.common.chance import against_chance, beats_chance
 from fsopt.tasks.common.panel_exhibits import size_figure, size_table, substitute_table
-from fsopt.wording import listed
+from fsopt.wording import counted, listed
 
 COMMON_TOPICS = "fsopt.tasks.common.topics"
 _PREPROCESSING = (
@@ -48,7 +48,9 @@ class HeldOutOutline(Outline):
             "is what the whole method scored on held-out rows; the model's own fit would flatter "
             "it."
         )
-        heading = f"Nested {self.metric_word(self.headline)} (95% interval)"
+        external = all(one.validation == "external" for one in self.manifest.distinct_datasets)
+        basis = "External" if external else "Nested"
+        heading = f"{basis} {self.metric_word(self.headline)} (95% interval)"
         yield selection.final_models(self, self.headline, heading, note)
         yield substitute_table(self)
         yield size_table(self, list(dict.fromkeys([self.headline, self.skill])))
@@ -80,7 +82,8 @@ class HeldOutOutline(Outline):
     def design(self, runs: str) -> Iterator[str]:
         by_scheme: dict[str, list[str]] = {}
         for dataset in self.datasets:
-            by_scheme.setdefault(self._validation(dataset), []).append(dataset.name)
+            name = dataset.development_of or dataset.name
+            by_scheme.setdefault(self._validation(dataset), []).append(name)
         for scheme, names in by_scheme.items():
             yield f"Performance on {listed(names, 30)} was estimated by {scheme}."
         yield f"This was done for each of {runs}, and all methods of a seed met the same splits."
@@ -110,14 +113,24 @@ class HeldOutOutline(Outline):
             f"The target is {dataset.target}{classes}.",
             f"The positive class is {dataset.classes[1]}." if len(dataset.classes) == 2 else "",
             f"Validated by {self._validation(dataset)}.",
+            *self._development_facts(dataset),
         )
+
+    def _development_facts(self, dataset: DatasetInfo) -> Iterator[str]:
+        if twin := self.manifest.development_rows(dataset):
+            yield (
+                f"The test file has {counted(dataset.rows - twin.rows, 'row')}, and the other "
+                f"file {twin.rows:,}. Also validated by {self._validation(twin)}."
+            )
 
     def _validation(self, dataset: DatasetInfo) -> str:
         if dataset.validation == "external":
-            return "a separate test set"
+            return "an external test file"
         if dataset.validation == "studies":
             return f"leaving out each of {len(dataset.folds)} studies in turn"
         together = ", keeping each subject's rows together" if dataset.subjects else ""
+        if dataset.development_of:
+            together = f" within the development rows{together}"
         stratified = "stratified " if dataset.classes else ""
         if dataset.validation == "holdout":
             return f"a {stratified}holdout of {percent(self.manifest.spec['holdout'], 0)}{together}"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 SELECTION_TABLES = "selections feature_frequency stability fronts final_models"
 SUPERVISED_TABLES = f"{SELECTION_TABLES} predictions tuned weights permutations permutation_tests"
 SUPERVISED_TABLES += " sizes substitutes cohort sample_size shift subgroups winner added_value"
-SUPERVISED_TABLES += " coefficients effects importance"
+SUPERVISED_TABLES += " external coefficients effects importance"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,33 +32,41 @@ _PANELS_A_PAGE, _BOXES_A_PAGE = 16, 200
 
 
 def figures(study: Study) -> Iterator[Drawing]:
-    ranked = [row.method for row in study.ranks(study.headline)]
-    methods = foremost(study.labels, ranked, MOST_DRAWN_METHODS)
     yield from _critical_difference(study)
-    yield from _convergence(study, methods, ranked)
-    yield from _boxes(study, methods)
+    yield from convergence_figures(study)
+    yield from _boxes(study, _drawn_methods(study))
+
+
+def _ranked(study: Study) -> list[str]:
+    return [row.method for row in study.ranks(study.headline)]
+
+
+def _drawn_methods(study: Study) -> list[str]:
+    return foremost(study.labels, _ranked(study), MOST_DRAWN_METHODS)
 
 
 def _pages(
     study: Study, table: str, name: str, most: int
 ) -> Iterator[tuple[str, list[DatasetInfo]]]:
-    done = [d for d in study.datasets[:MOST_PANELLED_DATASETS] if len(study.rows(table, d.name))]
+    datasets = study.manifest.distinct_datasets[:MOST_PANELLED_DATASETS]
+    done = [dataset for dataset in datasets if len(study.rows(table, dataset.name))]
     if len(done) > most:  # Whole lines of panels, spread evenly over the pages.
         most = 4 * -(-len(done) // (4 * -(-len(done) // most)))
     for page, start in enumerate(range(0, len(done), most), 1):
         yield f"{name}-{page}" if len(done) > most else name, done[start : start + most]
 
 
-def _convergence(study: Study, methods: list[str], ranked: list[str]) -> Iterator[Drawing]:
+def convergence_figures(study: Study) -> Iterator[Drawing]:
     searching = set(study.rows("curves").get("method", []))
-    methods = [method for method in methods if method in searching]
+    methods = [method for method in _drawn_methods(study) if method in searching]
+    ranked = _ranked(study)
     coloured = foremost(methods, ranked, len(COLOURS) if len(methods) <= len(COLOURS) else 6)
     keys = line_keys(coloured)
     if coloured != methods:
         keys.append((Line2D([], [], color="#D0D5DB"), "Other methods"))
     for name, datasets in _pages(study, "curves", "convergence", _PANELS_A_PAGE):
         y, caption = convergence_words(study, datasets)
-        titles = [dataset.name for dataset in datasets]
+        titles = [dataset.name if len(datasets) > 1 else "" for dataset in datasets]
         sheet = Sheet(datasets, titles, x="Evaluations", y=y, aspect=0.85, legend=keys)
         for panel, dataset in zip(sheet.panels, datasets, strict=True):
             curves = convergence(study, dataset, methods)
@@ -72,7 +80,7 @@ def _boxes(study: Study, methods: list[str]) -> Iterator[Drawing]:
     job = "test folds" if study.held_out else "seeds"
     for name, datasets in _pages(study, "metrics", "box_plots", most):
         x = axis_name(study, study.headline, datasets)
-        sheet = Sheet(datasets, [d.name for d in datasets], x=x, rows=methods, row_height=0.14)
+        sheet = Sheet(datasets, [d.title for d in datasets], x=x, rows=methods, row_height=0.14)
         for panel, dataset in zip(sheet.panels, datasets, strict=True):
             found = [study.rows("metrics", dataset.name, m)[study.headline] for m in methods]
             samples = [above_minimum(dataset, values.to_numpy(float)) for values in found]

@@ -59,11 +59,15 @@ def over_datasets(
     groups = [rows for _, rows in found]
     methods = {row[0] for rows in groups for row in rows}
     note = sentences(note, study.cautions((dataset for dataset, _ in found), methods))
-    if len(study.datasets) == 1:
-        title += f" on {study.datasets[0].name}"
-    else:
+    first, *others = study.manifest.distinct_datasets
+    if others:
         header, keys = [study.unit.capitalize(), *header], keys + 1
-        groups = [headed(dataset.name, rows) for dataset, rows in found]
+        groups = [headed(dataset.title, rows) for dataset, rows in found]
+    else:
+        title += f" on {first.name}"
+        if len(found) > 1:
+            header, keys = ["Validation", *header], keys + 1
+            groups = [headed(dataset.estimate_name, rows) for dataset, rows in found]
     return Exhibit(name, title, header, groups, note, keys, ends_in_text)
 
 

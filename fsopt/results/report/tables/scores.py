@@ -69,7 +69,7 @@ def means(study: Study) -> Exhibit:
         leaders = study.leaders(dataset.name, metric)
         means = [bold_if(method in leaders, form(score.mean)) for method, score in scores.items()]
         spreads = [form(score.sd) for score in scores.values()]
-        groups.append(headed(dataset.name, [["Mean", *means], ["SD", *spreads]]))
+        groups.append(headed(dataset.title, [["Mean", *means], ["SD", *spreads]]))
     note = sentences("Over seeds.", _BOLD if len(study.sound) > 1 else "")
     if ranks := study.ranks(metric):
         best, by_method = ranks[0], {row.method: row for row in ranks}

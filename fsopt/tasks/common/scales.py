@@ -1,0 +1,123 @@
+"""Whether a new cohort's features are on another scale than those of the development rows.
+
+Other patients move a distribution, but it still overlaps the old one and keeps its order of size.
+Another scale does neither. benchmarks/shift.py measures the false alarms and the detection.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from fsopt.algorithms.summaries import TAIL, Summary
+
+_LEVEL = 0.01
+"""The chance that sampling alone sets any feature apart."""
+_UNIT_FACTOR = 3.5
+"""Between two groups of patients, a skewed laboratory value may well double or treble."""
+_GAP = 0.5
+"""Values of a like size must lie this share of their usual span clear of each other."""
+_SPREAD_FACTOR = 6
+"""Values around zero have no size to compare, so their spread must differ this much."""
+_FEWEST_FOR_SPREAD = 10
+_MOST_CODES = 10
+"""So few values are grades or counts, whose shares change freely with the patients."""
+_FEWEST_FOR_TABLE = 5
+"""The features that it takes to speak of a whole table."""
+_TABLE_SHARE = 0.75
+_TABLE_FACTOR = 2.5
+"""By how much the spread of most features differs, when a whole table is rescaled."""
+_TABLE_STEP = 1.0
+"""By how many interquartile ranges most features move one way, when a whole table is shifted."""
+_NEAR = 2
+"""Two sizes within this factor of each other count as alike."""
+
+
+class Scale(StrEnum):
+    UNIT = "unit"
+    PERCENTAGE = "percentage"
+    LOGARITHM = "logarithm"
+    CODING = "coding"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    scale: np.ndarray
+    """Each feature's Scale, or "" where nothing shows that it differs."""
+    whole_table: bool
+
+
+def judge_scales(
+    old: Summary, new: Summary, X: np.ndarray, numeric: np.ndarray, subjects: int
+) -> Verdict:
+    """X holds the new cohort's rows, which `new` summarises."""
+    low, high = old.range
+    coarse = (old.distinct <= _MOST_CODES) | ~(old.quantiles[0] < old.quantiles[-1])
+    # Without usable quantiles, the range stands in for the usual values.
+    was = np.where(coarse, np.linspace(low, high, len(old.quantiles)), old.quantiles)
+    now, trials = new.quantiles, new.known * subjects / len(X)
+    with np.errstate(all="ignore"):
+        beyond = np.maximum((was[0] > X).sum(axis=0), (was[-1] < X).sum(axis=0)) / new.known
+        certain = _unlikely(beyond, trials, old.known) & numeric
+        apart = certain & (beyond > 0.5) & ((was[2] < now[0]) | (was[2] > now[-1]))
+        gap = np.maximum(now[0] - was[-1], was[0] - now[-1])
+        clear = gap > _GAP * np.maximum(_span(was), _span(now))
+        # A unit stretches the spread with the size. Patients who crowd at one end do not.
+        growth, stretch = _size(now) / _size(was), _span(now) / _span(was)
+        resized = (_factor(growth, 1) > _UNIT_FACTOR) & (stretch ** np.sign(growth - 1) > _NEAR)
+        measured = numeric & ~coarse & (trials >= _FEWEST_FOR_SPREAD) & (_middle(now) > 0)
+        spread = np.fmin(_factor(_span(was), _span(now)), _factor(_middle(was), _middle(now)))
+        centred = measured & (was[0] < 0) & (was[-1] > 0) & (now[0] < 0) & (now[-1] > 0)
+        differs = (apart & (resized | clear) & (low < high)) | (centred & (spread > _SPREAD_FACTOR))
+        scale = np.full(len(low), "", object)
+        for at in np.flatnonzero(differs):
+            scale[at] = _cause(was[:, at], now[:, at]).value
+        scale[certain & (old.distinct == 2) & (new.distinct == 2)] = Scale.CODING.value
+        whole = _most(differs[numeric]) or _most(apart[numeric & (old.distinct != 2)])
+        return Verdict(scale, whole or _moved_together(was[:, measured], now[:, measured]))
+
+
+def _unlikely(share: np.ndarray, trials: np.ndarray, old_rows: np.ndarray) -> np.ndarray:
+    """Whether so many values beyond one tail are more than chance, over all the features."""
+    from scipy.special import betainc
+
+    # A tail that was found from few rows may cut off a standard error more than it should.
+    tail = TAIL + np.nan_to_num(np.sqrt(TAIL * (1 - TAIL) / old_rows), posinf=0)
+    count = share * trials
+    return (count > 0) & (2 * betainc(count, trials - count + 1, tail) < _LEVEL / max(len(tail), 1))
+
+
+def _span(quantiles: np.ndarray) -> np.ndarray:
+    return quantiles[-1] - quantiles[0]
+
+
+def _middle(quantiles: np.ndarray) -> np.ndarray:
+    return quantiles[3] - quantiles[1]
+
+
+def _size(quantiles: np.ndarray) -> np.ndarray:
+    return np.abs(quantiles[1:4]).mean(axis=0)
+
+
+def _factor(one: np.ndarray, other: np.ndarray | float) -> np.ndarray:
+    return np.maximum(one / other, other / one)
+
+
+def _most(flags: np.ndarray) -> bool:
+    return len(flags) >= _FEWEST_FOR_TABLE and bool(flags.mean() >= _TABLE_SHARE)
+
+
+def _moved_together(was: np.ndarray, now: np.ndarray) -> bool:
+    stretch = _middle(now) / _middle(was)
+    step = (now[2] - was[2]) / np.maximum(_middle(was), _middle(now))
+    stretched = _most(stretch > _TABLE_FACTOR) or _most(stretch < 1 / _TABLE_FACTOR)
+    return stretched or _most(step > _TABLE_STEP) or _most(step < -_TABLE_STEP)
+
+
+def _cause(was: np.ndarray, now: np.ndarray) -> Scale:
+    small, large = sorted([was, now], key=lambda quantiles: float(_size(quantiles)))
+    if small[0] >= 0 and small[-1] <= 1 and _factor(100 * small[2], large[2]) < _NEAR:
+        return Scale.PERCENTAGE
+    as_unit = np.abs(large * _size(small) / _size(large) - small).mean()
+    as_log = min(np.abs(log(large) - small).mean() for log in (np.log2, np.log, np.log10))
+    return Scale.LOGARITHM if as_log < min(as_unit, _span(small)) else Scale.UNIT

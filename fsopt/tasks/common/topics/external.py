@@ -1,0 +1,71 @@
+"""A table with a test file: its internal and its external result, side by side."""
+
+from collections.abc import Iterator
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.study import MOST_TABLED_DATASETS, Score
+from fsopt.results.report.tables.exhibit import Exhibit, headed
+from fsopt.results.report.tables.scores import mean_and_interval
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.words import sentences
+
+
+class External(Topic):
+    section = Section.ANSWER
+
+    def tables(self) -> Iterator[Exhibit]:
+        study = self.study
+        for dataset in study.datasets[:MOST_TABLED_DATASETS]:
+            twin = study.manifest.development_rows(dataset)
+            if not twin and study.rows("external", dataset.name).empty:
+                continue
+            sources = {twin.estimate_name: twin} if twin else {}
+            sources["External"] = dataset
+            groups = []
+            for method in study.scored(dataset.name):
+                frozen, rows = self._frozen(dataset, method), []
+                for metric in study.analysis.prominent:
+                    found = [study.score(one.name, method, metric.name) for one in sources.values()]
+                    found.append(frozen.get(metric.name, Score()))
+                    rows.append([metric.heading, *map(mean_and_interval, found)])
+                groups.append(headed(method, rows))
+            note = sentences(
+                "With 95% intervals.",
+                "The first result comes from the development rows alone." if twin else "",
+                "External is the mean over seeds of models that were built on the development "
+                "rows and scored on the test file. The final model is the one that fsopt predict "
+                "applies, so quote its column for that model.",
+                study.cautions([dataset], study.scored(dataset.name)),
+            )
+            yield Exhibit(
+                study.stem("external", dataset.name),
+                f"Internal and external validation on {dataset.name}",
+                ["Method", "Metric", *sources, "Final model, external"],
+                groups,
+                note,
+                keys=2,
+            )
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        study, name = self.study, self.study.metric_word(self.study.headline)
+        if dataset.development_of:
+            yield "This result comes from the development rows alone, without the test file."
+        if score := self._frozen(dataset, best).get(study.headline):
+            value, low, high = map(study.headline_text, (score.mean, score.ci_low, score.ci_high))
+            yield (
+                f"This is the external result, on the test file. There, the {name} of the frozen "
+                f"final model of {best} is {value} (95% interval {low} to {high})."
+            )
+
+    def methods(self) -> Iterator[str]:
+        if len(self.study.rows("external")):
+            yield "Each final model was also scored on the test file, without any refitting."
+
+    def _frozen(self, dataset: DatasetInfo, method: str) -> dict[str, Score]:
+        return {
+            row.metric: Score(row.value, ci_low=row.ci_low, ci_high=row.ci_high)
+            for row in self.study.records("external", dataset.name, method)
+        }
+
+
+TOPICS = (External,)
