@@ -20,11 +20,11 @@ def ladder_sizes(fewest: int, most: int) -> list[int]:
 def climb(
     learner: Learner, ranked: Training, new: np.ndarray, sizes: list[int], seed: int
 ) -> Iterator[tuple[Model, np.ndarray]]:
-    """Each size's model, and its outputs for `new`. The features of both come best first."""
+    """Each size's model, and `new` as its columns. The features of both come best first."""
     encoder = Encoder(ranked.X, ranked.categorical, learner.scale)
     tested = encoder(new)
     for width in np.searchsorted(encoder.owner, sizes):
         model = learner.sketch(
             Examples(encoder.columns[:, :width], ranked.target, ranked.groups), seed
         )
-        yield model, model.outputs(tested[:, :width])
+        yield model, tested[:, :width]

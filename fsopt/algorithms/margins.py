@@ -33,3 +33,8 @@ def squashed(margins: np.ndarray) -> np.ndarray:
         tiny = _TINY / (1 + np.log(_TINY / np.minimum(size, _TINY)))
     huge = _HUGE + np.log(np.maximum(size / _HUGE, 1)) / 2
     return np.tanh(np.sign(margins) * np.where(size < _TINY, tiny, np.minimum(size, huge)))
+
+
+def softened_logits(margins: np.ndarray, softness: float) -> np.ndarray:
+    """The logit of (1 + margin) / 2, which grows ever more slowly within `softness` of ±1."""
+    return np.arcsinh((1 + margins) / softness) - np.arcsinh((1 - margins) / softness)

@@ -18,7 +18,8 @@ from fsopt.wording import counted
 
 _MOST_NAMED = 10
 _OWN_HEADER = re.compile(
-    rb"sample,(id,)?\w+,(score,)?(no_answer,)?outside_range,imputed,(advice,)?"
+    rb"sample,(id,)?\w+,(score,)?(probability,cut_off,|lower,upper,)?"
+    rb"(no_answer,)?outside_range,imputed,(advice,)?"
     rb"dataset,method\n"
 )
 _HEADER_BYTES = 1000
@@ -45,8 +46,6 @@ def announced_model(folder: Path, method: str | None, dataset: str | None) -> Fi
 
 def write_predictions(model: FinalModel, data: Path, output: Path | None) -> None:
     card = model.card
-    if output:
-        _refuse_loss(output, data)
     rows = read_new_rows(data, card.features, card.levels, card.counts, card.layout)
     for note in rows.notes:
         print(note, file=sys.stderr)
@@ -57,6 +56,7 @@ def write_predictions(model: FinalModel, data: Path, output: Path | None) -> Non
     columns[model.column] = prediction.values
     if (scores := prediction.scores) is not None:
         columns["score"] = scores[:, 1] if len(card.classes) == 2 else scores.max(axis=1)
+    columns |= prediction.figures
     causes = zip(prediction.no_answer, _named(prediction.at_fault, card.features), strict=True)
     columns["no_answer"] = [f"{why}: {names}" if names else str(why) for why, names in causes]
     columns["outside_range"] = _named(prediction.outside, card.features)
@@ -64,6 +64,8 @@ def write_predictions(model: FinalModel, data: Path, output: Path | None) -> Non
     if card.advice:
         columns["advice"] = [card.advice.get(value, "") for value in prediction.values]
     content = csv_bytes(pd.DataFrame(columns | {"dataset": card.dataset, "method": card.method}))
+    if output:
+        _refuse_loss(output, data, content.partition(b"\n")[0] + b"\n")
     if unanswered := sum(map(bool, prediction.no_answer)):
         print(
             f"The model has no answer for {counted(unanswered, 'row')}. The column no_answer "
@@ -80,7 +82,7 @@ def write_predictions(model: FinalModel, data: Path, output: Path | None) -> Non
     print(f"Wrote {counted(len(rows.X), 'row')} to {output}.", file=sys.stderr)
 
 
-def _refuse_loss(output: Path, data: Path) -> None:
+def _refuse_loss(output: Path, data: Path, own_header: bytes) -> None:
     """Only an empty file, or an earlier output with no column added, may be replaced."""
     if output.exists() and data.exists() and output.samefile(data):
         raise InputError(f"-o {output} would replace the data. Name another file.")
@@ -91,10 +93,10 @@ def _refuse_loss(output: Path, data: Path) -> None:
         return
     try:
         with output.open("rb") as file:
-            header = file.readline(_HEADER_BYTES)
+            header = file.readline(_HEADER_BYTES + len(own_header))
     except OSError as error:
         raise InputError(f"-o {output} cannot be read: {error.strerror}.") from None
-    if header and not _OWN_HEADER.fullmatch(header):
+    if header not in (b"", own_header) and not _OWN_HEADER.fullmatch(header):
         raise InputError(
             f"-o {output} exists, and is not as fsopt predict wrote it. Name another file, or "
             "remove this one."

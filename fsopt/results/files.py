@@ -24,6 +24,7 @@ _NAMES = {
     "level",
     "study",
     "substitute",
+    "class",
 }
 _NAMES |= {"verdict", "group", "event", "parameter", "member", "cause", "reason", "test"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

@@ -27,6 +27,7 @@ class Metric:
     label: str
     """As it stands within a sentence."""
     best: Literal["high", "low", "zero"] = "high"
+    ideal: float = 0
     bounds: tuple[float, float] = (-math.inf, math.inf)
     chance: float | None = None
     """What knowing nothing would score, where that does not depend on the data."""
@@ -42,7 +43,7 @@ class Metric:
 
     def merit(self, values: np.ndarray) -> np.ndarray:
         """Values turned so that larger is better."""
-        return {"high": values, "low": -values, "zero": -np.abs(values)}[self.best]
+        return {"high": values, "low": -values, "zero": -np.abs(values - self.ideal)}[self.best]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +90,8 @@ class PooledMetric(Metric):
     """Its last axis is the cells. Metrics that share this function share one call of it."""
     value: Callable[[np.ndarray], np.ndarray]
     """From those sums, with any axes in place of the cells. NaN where it is undefined."""
+    by_size: bool = True
+    """Whether it is worth its cost at each size of a panel."""
     undefined: float = math.nan
     """What stands where no study defines it."""
     rows_per_term: int = 1

@@ -81,6 +81,10 @@ class FinalModel:
         """For encoded rows."""
         raise NotImplementedError
 
+    def own_codes(self, Z: np.ndarray) -> np.ndarray:
+        """What the fitted learner itself answers, before any calibration."""
+        return self.answers(Z).codes
+
     def figures(self, further: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The further arrays of its answers, as columns."""
         return dict(further)
@@ -99,7 +103,7 @@ class FinalModel:
         """Of a model that was fitted again: training rows predicted otherwise than in the run."""
         if "check.rows" not in self.arrays:
             return 0
-        codes = self.answers(self._encoder(self.arrays["check.rows"])).codes
+        codes = self.own_codes(self._encoder(self.arrays["check.rows"]))
         return int((~np.isclose(codes, self.arrays["check.answers"], 1e-6, 0)).sum())
 
     def predict(self, X: np.ndarray) -> Prediction:
@@ -142,7 +146,10 @@ class LearntModel(FinalModel):
         self._reach = kernel_reach(self.model)
 
     def answers(self, Z: np.ndarray) -> Answers:
-        return Answers(self.model.outputs(Z)[:, 0])
+        return Answers(self.own_codes(Z))
+
+    def own_codes(self, Z: np.ndarray) -> np.ndarray:
+        return self.model.outputs(Z)[:, 0]
 
 
 def model_path(folder: Path, manifest: Manifest, method: str | None, dataset: str | None) -> Path:

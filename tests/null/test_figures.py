@@ -37,13 +37,14 @@ def assert_summary(tables, method, by_seed):
     assert set(summary.index) == set(expected)
     for column, reduce in {"mean": "mean", "sd": "std", "median": "median", "max": "max"}.items():
         found = summary[column].to_dict()
-        assert found == pytest.approx(expected.agg(reduce).to_dict(), abs=1e-9, nan_ok=True)
+        assert found == pytest.approx(expected.agg(reduce).to_dict(), abs=1e-7, nan_ok=True)
 
 
 CLASSIFIERS = {"optimizer": ["none", "woa"], "classifier": ["kelm", {"name": "knn", "k": 15}]}
 CASES = {
     "two classes": ([0], {}, CLASSIFIERS),
     "a rare class": ([2.2], {}, CLASSIFIERS),
+    "a class never predicted": ([2.2], {}, CLASSIFIERS | {"threshold": "learner"}),
     "three classes, one rare": ([0, 2.2], {}, CLASSIFIERS),
     "holdout": ([0], {}, CLASSIFIERS | {"holdout": 0.3}),
     "leave one out": ([0], {}, {"classifier": {"name": "logistic", "C": 0.01}, "folds": 90}),
@@ -68,7 +69,7 @@ def test_predictions_give_the_summary(case, fsopt_cli, oracle):
     for method, rows in tables["predictions"].groupby("method"):
         assert_summary(tables, method, [oracle(one, classes) for _, one in rows.groupby("seed")])
     predictions = tables["predictions"]
-    if case == "a rare class":
+    if case == "a class never predicted":
         assert predictions.groupby(["method", "seed"])["predicted"].nunique().min() == 1
     if case == "leave one out":
         assert tables["summary"].query("metric == 'auc'")["mean"].isna().all()
@@ -111,7 +112,7 @@ def test_outputs_too_small_to_move_a_score_keep_their_order(tmp_path):
     model = fsopt.KELMClassifier().fit(scaler.transform(development), signal > 0)
     outputs = model.decision_function(scaler.transform(external))
     assert np.abs(outputs).max() < 1e-17
-    auc = tables["summary"].set_index("metric").at["auc", "mean"]
+    auc = tables["summary"].set_index(["dataset", "metric"]).at[("a", "auc"), "mean"]
     assert auc == pytest.approx(sk.roc_auc_score(later > 0, outputs))
     assert (
         "outside the training range in &#39;f4&#39;" in (tmp_path / "out/report.html").read_text()

@@ -53,7 +53,7 @@ def test_poisoning_a_test_fold_changes_nothing_that_was_learnt(task, slot, name,
         external=test,
     )
     before, after = (one.split("run", 1, 1)(dataset.methods[0]) for one in (source, altered))
-    tested = {"actual", "predicted", "scores"}
+    tested = {"actual", "predicted", "scores", "logits"}
     for name in (before.keys() | after.keys()) - tested:
         if name.startswith(LADDER):
             np.testing.assert_allclose(before[name][0], after[name][0], atol=1e-6, err_msg=name)

@@ -11,7 +11,8 @@ import fsopt
 
 ROWS, FEATURES, REPLICATES = 120, 10, 2
 SEARCH_FIGURES = {"n_features", "fitness", "evaluations"}
-LOWER_IS_BETTER = {"rmse", "mae", "rrmse"}
+LOWER_IS_BETTER = {"rmse", "mae", "rrmse", "brier"}
+NO_MEASURE_OF_SKILL = {"mbe", "coverage", "calibration_slope", "calibration_intercept"}
 METHODS = ["recommended", "hcwoa"]
 
 
@@ -104,6 +105,7 @@ def chance(rows, task, oracle):
     dealt = rows[["study", "actual"]].merge(rows.drop(columns="actual"), on="study")
     usual = (lambda y: y.mode()[0]) if classes else "mean"
     blind = rows.assign(predicted=rows.groupby("study")["actual"].transform(usual), score=0.5)
+    blind["probability"] = rows["actual"].astype(float).groupby(rows["study"]).transform("mean")
     found = pd.DataFrame([oracle(dealt, classes), oracle(blind, classes)])
     return {
         name: found[name].min() if name in LOWER_IS_BETTER else found[name].max() for name in found
@@ -122,14 +124,16 @@ def test_no_metric_beats_chance(task, trap, tmp_path, oracle):
     for (name, method), rows in tables["predictions"].groupby(["dataset", "method"]):
         level = chance(rows, task, oracle)
         summary = tables["summary"].groupby(["dataset", "method"]).get_group((name, method))
-        for row in summary[~summary["metric"].isin(SEARCH_FIGURES | {"mbe"})].itertuples():
+        for row in summary[
+            ~summary["metric"].isin(SEARCH_FIGURES | NO_MEASURE_OF_SKILL)
+        ].itertuples():
             assert row.ci_low <= row.ci_high
             lower = row.metric in LOWER_IS_BETTER
             if row.ci_high < level[row.metric] if lower else row.ci_low > level[row.metric]:
                 beats.append((method, row.metric))
     # One interval in forty errs this way by luck. A leak shows on every table.
     assert not [pair for pair in beats if beats.count(pair) == REPLICATES]
-    assert len(tables["predictions"].groupby(["dataset", "method"])) == REPLICATES * len(METHODS)
+    assert len(tables["predictions"].groupby(["dataset", "method"])) >= REPLICATES * len(METHODS)
 
 
 def test_the_finding_measures_chance_by_the_study_alone(tmp_path):

@@ -5,8 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fsopt.algorithms.margins import squashed
+from fsopt.algorithms.margins import softened_logits, squashed
 from fsopt.settings import Registry
+
+_SOFTNESS_OF_SHARES, _SOFTNESS_OF_MARGINS = 0.05, 0.5
+"""A unanimous vote is no certainty, and a least squares output may well pass ±1."""
+_ABSENT_GAP = 5
+"""A class with no training row gets a logit this far below all others."""
 
 
 class Step:
@@ -44,6 +49,7 @@ FORMS: Registry[Step] = Registry(
         "votes": "svm:Votes",
         "neighbours": "knn:Neighbours",
         "gaussians": "naive_bayes:Gaussians",
+        "points": "points:Tally",
         "estimator": "imported:Refitted",
     },
 )
@@ -74,7 +80,33 @@ class Model(Step):
             Z = step.outputs(Z)
         return Z
 
+    def logits(self, Z: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """A classifier's log-odds of each class against the first, but for scale and shift.
+
+        They are linear in Z if the model is, so that calibration leaves it a formula.
+        """
+        forms = [step.form for step in self.steps]
+        if not Z.shape[1]:
+            logits = np.full_like(margins, np.nan)
+        elif forms[-3:] == ["linear", "activation", "shares"]:
+            logits = _of_all_classes(Model(self.steps[:-2]).outputs(Z), self.steps[-1])
+        elif forms == ["linear"] and not self.bounded:
+            logits = margins
+        else:
+            softness = _SOFTNESS_OF_SHARES if self.bounded else _SOFTNESS_OF_MARGINS
+            logits = softened_logits(margins, softness)
+        return logits if logits.shape[1] == 1 else logits[:, 1:] - logits[:, :1]
+
     def scores(self, margins: np.ndarray) -> np.ndarray:
         """Rows by classes, in [0, 1], in the order of the margins."""
         scores = (1 + (margins if self.bounded else squashed(margins))) / 2
         return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+
+
+def _of_all_classes(logits: np.ndarray, shares: Any) -> np.ndarray:
+    """`shares` is the step that says which classes had training rows."""
+    if logits.shape[1] < len(shares.known):
+        logits = np.c_[np.zeros(len(logits)), logits]
+    full = np.repeat(logits.min(axis=1, keepdims=True) - _ABSENT_GAP, shares.count, axis=1)
+    full[:, shares.known] = logits
+    return full

@@ -17,7 +17,9 @@ def sizes(jobs: Jobs, analysis: Analysis, blocks: np.ndarray) -> Iterator[Block]
     first = jobs.records[0]
     if LADDER_SIZES not in first or not len(jobs.whole_seeds):
         return
-    metrics = [metric for metric in analysis.metrics if isinstance(metric, PooledMetric)]
+    metrics = [
+        metric for metric in analysis.metrics if isinstance(metric, PooledMetric) and metric.by_size
+    ]
     names = [name for name in jobs.arrays if name.startswith(LADDER)]
     for rung, size in enumerate(first[LADDER_SIZES].tolist()):
         arrays = {name.removeprefix(LADDER): jobs.joined(name)[:, rung] for name in names}

@@ -6,15 +6,17 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from fsopt.algorithms.margins import decide
-from fsopt.algorithms.reach import is_tie
 from fsopt.datasets.table import Table
 from fsopt.results import listings
 from fsopt.results.frames import Block, frame_of, text
 from fsopt.results.jobs import Jobs
-from fsopt.results.model import Answers, LearntModel
 from fsopt.results.statistics.groups import COMPARISON, named_comparisons
+from fsopt.tasks.classification.curves import risk_curves
+from fsopt.tasks.classification.model import Classifier, risk_columns
+from fsopt.tasks.classification.risks import calibrated, final_risks
 from fsopt.tasks.common.analysis import held_out_analysis
+
+_CALIBRATED = ("probabilities", "cut_off")
 
 
 def _predictions(jobs: Jobs) -> Iterator[tuple[str, Block]]:
@@ -25,7 +27,9 @@ def _predictions(jobs: Jobs) -> Iterator[tuple[str, Block]]:
     if len(classes) > 2:
         block["score"] = scores[np.arange(len(chosen)), chosen]
         block |= {f"score_{name}": scores[:, code] for code, name in enumerate(classes)}
-    yield "predictions", block
+    risks = {name: jobs.joined(name)[order] for name in _CALIBRATED if jobs.has(name)}
+    yield "predictions", block | risk_columns(jobs.dataset.classes, risks)
+    yield from risk_curves(jobs)
 
 
 def _by_class(table: Table) -> pd.DataFrame:
@@ -40,14 +44,6 @@ def _by_class(table: Table) -> pd.DataFrame:
     return frame_of(rows, f"dataset feature level group {COMPARISON}".split(), 4)
 
 
-class Classifier(LearntModel):
-    def answers(self, Z: np.ndarray) -> Answers:
-        outputs = self.model.outputs(Z)
-        return Answers(
-            decide(outputs), self.model.scores(outputs), is_tie(outputs, self.model.bounded)
-        )
-
-
 ANALYSIS = held_out_analysis(
     __package__,
     lambda data: {"groups": partial(_by_class, data.table)},
@@ -56,5 +52,7 @@ ANALYSIS = held_out_analysis(
     headers=listings.SELECTION_HEADERS
     | {"predictions": f"{listings.JOB} sample actual predicted score"},
     listings=_predictions,
+    calibrate=calibrated,
+    calibrate_final=final_risks,
     model=Classifier,
 )

@@ -8,5 +8,6 @@ from fsopt.tasks.common.supervised_job import SupervisedSource
 
 
 class ClassificationSource(SupervisedSource):
-    def predictions(self, model: Model, outputs: np.ndarray) -> Record:
-        return super().predictions(model, outputs) | {"scores": model.scores(outputs)}
+    def predictions(self, model: Model, Z: np.ndarray, outputs: np.ndarray) -> Record:
+        ranked = {"scores": model.scores(outputs), "logits": model.logits(Z, outputs)}
+        return super().predictions(model, Z, outputs) | ranked

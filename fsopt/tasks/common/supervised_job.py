@@ -1,9 +1,9 @@
 """A supervised job learns from training rows, and predicts the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,13 @@ from fsopt.algorithms.learners.model import Model
 from fsopt.algorithms.pipeline import FINAL, Method, Trainer
 from fsopt.algorithms.seeds import stable_seed
 from fsopt.algorithms.training import Training
-from fsopt.results.record import LADDER, LADDER_SIZES, Record, as_model, pairs
+from fsopt.results.record import INNER, LADDER, LADDER_SIZES, Record, as_model, pairs
+
+FEWEST_TRAINING_SUBJECTS = 3
+_CALIBRATION_FOLDS = 5
+_ENOUGH_TO_CALIBRATE = 5000
+"""Once this many rows have been held out, the other inner folds are not run."""
+_CALIBRATING = ("samples", "actual", "predicted", "logits", f"{LADDER}logits")
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class SupervisedSource:
     external: np.ndarray | None
     folds: int | Literal["studies"]
     holdout: float | None
+    calibrates: bool = False
+    """Whether each job also runs its whole method on inner folds of its training rows."""
 
     def split(self, kind: str, seed: int, fold: int) -> Callable[[Method], Record]:
         data = self._shuffled(seed) if kind == "permutation" else self.data
@@ -32,8 +40,30 @@ class SupervisedSource:
                 data, samples = data.rows(~self.external), samples[~self.external]
             return partial(self._run, Trainer(data, FINAL), data, samples)
         test = self.test_rows(data, kind, seed, fold)
-        trainer = Trainer(training_rows(data, test), (kind, seed, fold))
-        return partial(self._run, trainer, data.rows(test), self.samples[test])
+        outer = self._split(data, self.samples, test, (kind, seed, fold))
+        if not self.calibrates:
+            return outer
+        inner = list(self._inner_splits(data, _trains(data, test), (kind, seed, fold)))
+        return lambda method: outer(method) | _as_inner([run(method) for run in inner])
+
+    def _split(
+        self, data: Training, samples: np.ndarray, test: np.ndarray, identity: tuple[Any, ...]
+    ) -> Callable[[Method], Record]:
+        trainer = Trainer(training_rows(data, test), identity)
+        return partial(self._run, trainer, data.rows(test), samples[test])
+
+    def _inner_splits(
+        self, data: Training, training: np.ndarray, identity: tuple[Any, ...]
+    ) -> Iterator[Callable[[Method], Record]]:
+        """The folds that guide a search flatter it, so these repeat the search too."""
+        data, samples = data.rows(training), self.samples[training]
+        rng = np.random.default_rng(stable_seed("calibration", *identity))
+        fold = deal_folds(data.target, data.groups, _CALIBRATION_FOLDS, rng)
+        for number in np.unique(fold).tolist():
+            if np.count_nonzero(fold < number) >= _ENOUGH_TO_CALIBRATE:
+                return
+            if can_train(data.rows(fold != number)):
+                yield self._split(data, samples, fold == number, (*identity, "inner", number))
 
     def test_rows(self, data: Training, kind: str, seed: int, fold: int) -> np.ndarray:
         if self.external is not None:
@@ -46,21 +76,22 @@ class SupervisedSource:
             return deal_holdout(data.target, data.groups, self.holdout, rng)
         return deal_folds(data.target, data.groups, self.folds, rng) == fold - 1
 
-    def predictions(self, model: Model, outputs: np.ndarray) -> Record:
+    def predictions(self, model: Model, Z: np.ndarray, outputs: np.ndarray) -> Record:
         return {"predicted": self.data.target.predicted(outputs)}
 
     def _run(self, trainer: Trainer, test: Training, samples: np.ndarray, method: Method) -> Record:
         selection = trainer.select(method, test if method.leaky else None)
         learner, X = method.tuned_learner(selection.tuned), test.X[:, selection.mask]
         predictor = trainer.fit(learner, selection.mask, method.class_weight)
-        outputs = predictor.outputs(X)
+        Z = predictor.encoder(X)
+        outputs = predictor.model.outputs(Z)
         if not np.isfinite(outputs).all():
             raise ArithmeticError(f"{method.learner.name} predicted values that are not numbers")
         rows = {"samples": samples, "groups": test.groups, "studies": test.studies}
         record = {
             **{name: values for name, values in rows.items() if values is not None},
             "actual": test.target.values,
-            **self.predictions(predictor.model, outputs),
+            **self.predictions(predictor.model, Z, outputs),
             "fitness": selection.fitness,
             "evaluations": selection.evaluations,
             "selected": np.flatnonzero(selection.mask).astype(np.int32),
@@ -74,7 +105,7 @@ class SupervisedSource:
             record["q_values"] = selection.q_values[selection.mask]
         if selection.ranking is not None and trainer.identity[0] == "run":
             ladder = trainer.ladder(method, learner, selection.ranking, test.X)
-            rungs = [self.predictions(*fit) for fit in ladder.values()]
+            rungs = [self.predictions(fit, Z, fit.outputs(Z)) for fit, Z in ladder.values()]
             record[LADDER_SIZES] = list(ladder)
             record |= {
                 LADDER + name: np.stack([one[name] for one in rungs], 1) for name in rungs[0]
@@ -102,6 +133,20 @@ class SupervisedSource:
         return replace(data, target=data.target.rows(donor[subject]))
 
 
-def training_rows(data: Training, test: np.ndarray) -> Training:
+def _trains(data: Training, test: np.ndarray) -> np.ndarray:
     """The rows of subjects that are not tested. One subject may have taken part in two studies."""
-    return data.rows(~test if data.groups is None else ~np.isin(data.groups, data.groups[test]))
+    return ~test if data.groups is None else ~np.isin(data.groups, data.groups[test])
+
+
+def training_rows(data: Training, test: np.ndarray) -> Training:
+    return data.rows(_trains(data, test))
+
+
+def can_train(data: Training) -> bool:
+    subjects = len(data.X if data.groups is None else np.unique(data.groups))
+    return subjects >= FEWEST_TRAINING_SUBJECTS and data.target.varies
+
+
+def _as_inner(records: list[Record]) -> Record:
+    names = [name for name in _CALIBRATING if records and name in records[0]]
+    return {INNER + name: np.concatenate([record[name] for record in records]) for name in names}

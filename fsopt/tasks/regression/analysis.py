@@ -6,18 +6,16 @@ from functools import partial
 from fsopt.results import listings
 from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
-from fsopt.results.model import LearntModel
 from fsopt.tasks.common.analysis import held_out_analysis
 from fsopt.tasks.regression.anova import anova
 from fsopt.tasks.regression.correlations import correlations
+from fsopt.tasks.regression.intervals import Regressor, final_interval, with_intervals
 
 
 def _predictions(jobs: Jobs) -> Iterator[tuple[str, Block]]:
     block, order = listings.tested_rows(jobs)
-    yield (
-        "predictions",
-        block | {name: jobs.joined(name)[order] for name in ("actual", "predicted")},
-    )
+    names = filter(jobs.has, ("actual", "predicted", "lower", "upper"))
+    yield "predictions", block | {name: jobs.joined(name)[order] for name in names}
 
 
 ANALYSIS = held_out_analysis(
@@ -28,5 +26,7 @@ ANALYSIS = held_out_analysis(
     headers=listings.SELECTION_HEADERS | {"predictions": f"{listings.JOB} sample actual predicted"},
     listings=_predictions,
     contests=anova,
-    model=LearntModel,
+    calibrate=with_intervals,
+    calibrate_final=final_interval,
+    model=Regressor,
 )

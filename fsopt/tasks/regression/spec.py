@@ -1,26 +1,29 @@
 """The spec of a regression."""
 
 import numpy as np
+from pydantic import Field
 
 from fsopt.algorithms.catalogue import RegressorChoice
 from fsopt.algorithms.search import SEARCH_KEYS
 from fsopt.algorithms.targets import Numbers
 from fsopt.datasets.table import Table
 from fsopt.settings import Many
-from fsopt.tasks.common.supervised import SupervisedEntry, SupervisedSpec
+from fsopt.tasks.common.calibrated import CalibratedSpec
+from fsopt.tasks.common.supervised import SupervisedEntry
 
 
 class RegressionEntry(SupervisedEntry):
     regressor: RegressorChoice | None = None
 
 
-class RegressionSpec(SupervisedSpec):
+class RegressionSpec(CalibratedSpec):
     entry, learner_key, target_kind = RegressionEntry, "regressor", Numbers
     target_holds = "numbers"
     search_keys = SEARCH_KEYS - {"fitness", "class_weight"}
 
     regressor: Many[RegressorChoice] = ()
     methods: Many[RegressionEntry] = ()
+    interval: float = Field(0.9, ge=0.5, lt=1)
 
     def target_of(self, table: Table) -> Numbers:
         return Numbers(np.asarray(table.y))

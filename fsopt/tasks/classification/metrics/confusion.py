@@ -30,13 +30,18 @@ def evenly(sizes: np.ndarray) -> float:
     return len(sizes) ** 2 / (1 / sizes).sum()
 
 
-def _behind(sizes: np.ndarray) -> float:
+def behind(sizes: np.ndarray) -> float:
     return evenly(sizes[1:] if len(sizes) == 2 else sizes) if sizes[1:].any() else 1
 
 
 def _specificity(sums: np.ndarray) -> np.ndarray:
     actual, predicted, hits = sums
     return averaged(actual.sum(0) - actual - predicted + hits, actual.sum(0) - actual)
+
+
+def _npv(sums: np.ndarray) -> np.ndarray:
+    actual, predicted, hits = sums
+    return averaged(actual.sum(0) - actual - predicted + hits, actual.sum(0) - predicted)
 
 
 def _precision(sums: np.ndarray) -> np.ndarray:
@@ -47,7 +52,7 @@ def _precision(sums: np.ndarray) -> np.ndarray:
 
 def _behind_f1(sums: np.ndarray) -> float:
     """In an average over classes, each error counts against two of them."""
-    return _behind((sums[0] + sums[1]) / (1 if len(sums[0]) == 2 else 2))
+    return behind((sums[0] + sums[1]) / (1 if len(sums[0]) == 2 else 2))
 
 
 _share = partial(
@@ -72,7 +77,7 @@ METRICS = (
         label="sensitivity",
         shown="everywhere",
         value=lambda sums: averaged(sums[2], sums[0]),
-        trials=(counts, lambda sums: _behind(sums[0])),
+        trials=(counts, lambda sums: behind(sums[0])),
         reuse=(1.0, 2.5),
     ),
     _share(
@@ -80,7 +85,7 @@ METRICS = (
         label="specificity",
         shown="everywhere",
         value=_specificity,
-        trials=(counts, lambda sums: _behind(sums[0].sum() - sums[0])),
+        trials=(counts, lambda sums: behind(sums[0].sum() - sums[0])),
         reuse=(1.0, 2.5),
     ),
     _share(
@@ -97,7 +102,14 @@ METRICS = (
         label="precision",
         undefined=0,
         value=_precision,
-        trials=(counts, lambda sums: _behind(sums[1])),
+        trials=(counts, lambda sums: behind(sums[1])),
+    ),
+    _share(
+        name="npv",
+        label="NPV",
+        undefined=0,
+        value=_npv,
+        trials=(counts, lambda sums: behind(sums[1].sum() - sums[1])),
     ),
     _share(
         name="f1",

@@ -1,0 +1,151 @@
+"""How near the probabilities are to what happened."""
+
+from functools import partial
+
+import numpy as np
+
+from fsopt.algorithms.logistic_lines import fit_lines, padded
+from fsopt.results.metrics import PooledMetric, Tested, defined_mean, ratio
+from fsopt.tasks.classification.metrics.confusion import behind, counts
+
+_LEAST_RISK = 1e-15
+"""A probability of exactly 0 or 1 has no logit."""
+
+
+def _sides(tested: Tested) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For the positive class, or for each of several: its probability, and whether it occurred."""
+    if not tested.jobs.has("probabilities"):
+        return [(np.full(len(tested.cell), np.nan), tested["actual"] == 1)]
+    probabilities, actual = tested["probabilities"], tested["actual"]
+    classes = probabilities.shape[1]
+    return [(probabilities[:, at], actual == at) for at in range(classes == 2, classes)]
+
+
+def _squared_errors(tested: Tested) -> np.ndarray:
+    errors = [np.square(risk - occurred) for risk, occurred in _sides(tested)]
+    return tested.totals(None, np.sum(errors, axis=0))
+
+
+def _lines(
+    x: np.ndarray, y: np.ndarray, groups: list[np.ndarray], held: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's intercept and slope. NaN where the likelihood has no maximum."""
+    intercepts, slopes = np.full((2, len(groups)), np.nan)
+    for some, rows, real in padded(groups, 1):
+        logits, outcomes = x[rows], y[rows]
+        lows = [logits.min(1, where=real & side, initial=np.inf) for side in (outcomes, ~outcomes)]
+        highs = [
+            logits.max(1, where=real & side, initial=-np.inf) for side in (outcomes, ~outcomes)
+        ]
+        usable = np.isfinite(lows[0] + lows[1])
+        if not held:
+            usable &= (lows[0] < highs[1]) & (lows[1] < highs[0])
+        if usable.any():
+            given = np.ones(usable.sum()) if held else None
+            line = fit_lines(logits[usable, None], outcomes[usable, None], real[usable], given)
+            intercepts[some][usable], slopes[some][usable] = line[0][:, 0], line[1]
+    return intercepts, slopes
+
+
+def _recalibration(tested: Tested, held: bool) -> np.ndarray:
+    """By class: the sums of a weighted least squares step, taken at each group's own line.
+
+    That step stays on the line, and leaving rows out moves it as a refit nearly would.
+    """
+    order = np.argsort(tested.group, kind="stable")
+    groups = np.split(order, np.bincount(tested.group).cumsum()[:-1])
+    sums = []
+    for risk, y in _sides(tested):
+        risk = risk.clip(_LEAST_RISK, 1 - _LEAST_RISK)
+        x = np.log(risk / (1 - risk))
+        intercept, slope = (values[tested.group] for values in _lines(x, y, groups, held))
+        fitted = (1 + np.tanh((intercept + slope * x) / 2)) / 2
+        w = fitted * (1 - fitted)
+        if held:
+            sums.append(tested.totals(w, w * intercept + y - fitted))
+            continue
+        x = x - ratio(np.bincount(tested.group, x), np.bincount(tested.group))[tested.group]
+        wz = w * slope * x + y - fitted
+        sums.append(tested.totals(w, wz, w * x, w * x * x, wz * x))
+    return np.stack(sums, axis=1)
+
+
+def _slope(sums: np.ndarray) -> np.ndarray:
+    w, z, x, xx, xz = sums
+    return defined_mean(ratio(w * xz - x * z, w * xx - x * x), axis=0)
+
+
+def _precisions(tested: Tested) -> np.ndarray:
+    """By class: rows, and terms whose mean is the average precision of their group.
+
+    Each term holds its row's influence, which is how the jackknife sees that row.
+    """
+    sums, group = [], tested.group
+    rows = np.bincount(group)
+    for risk, y in _sides(tested):
+        order = np.lexsort((-risk, group))
+        risk, y, of = risk[order], y[order], group[order]
+        starts = np.r_[True, (risk[1:] != risk[:-1]) | (of[1:] != of[:-1])]
+        tie, tie_group = starts.cumsum() - 1, of[starts]
+        events, positives = np.bincount(tie, y), np.bincount(of, y)
+        called = _running(np.bincount(tie), tie_group)
+        precision = _running(events, tie_group) / called
+        average = ratio(np.bincount(tie_group, events * precision), positives)
+        pulls = events / called, events * precision / called
+        # A row is called at its own cut-off, and at each lower one.
+        up, down = (
+            np.bincount(tie_group, p)[tie_group] - _running(p, tie_group) + p for p in pulls
+        )
+        influence = y * (precision[tie] - average[of] + up[tie]) - down[tie]
+        terms = np.empty(len(order))
+        terms[order] = average[of] + ratio(rows, positives)[of] * influence + 0 * risk
+        sums.append(tested.totals(None, terms))
+    return np.stack(sums, axis=1)
+
+
+def _running(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Cumulative sums that start afresh with each group."""
+    totals = np.bincount(group, values)
+    return values.cumsum() - (totals.cumsum() - totals)[group]
+
+
+_of_risks = partial(PooledMetric, shown="in files")
+_line = partial(_of_risks, best="zero", compared=False, by_size=False, reuse=(1.0, 1.0))
+
+METRICS = (
+    _of_risks(
+        name="brier",
+        label="Brier score",
+        best="low",
+        bounds=(0, 2),
+        sums=_squared_errors,
+        value=lambda sums: ratio(sums[1], sums[0]),
+        interval="log",
+        reuse=(1.8, 1.8),
+    ),
+    _line(
+        name="calibration_slope",
+        label="calibration slope",
+        ideal=1,
+        sums=partial(_recalibration, held=False),
+        value=_slope,
+    ),
+    _line(
+        name="calibration_intercept",
+        label="calibration intercept",
+        sums=partial(_recalibration, held=True),
+        value=lambda sums: defined_mean(ratio(sums[1], sums[0]), axis=0),
+    ),
+    _of_risks(
+        name="average_precision",
+        label="average precision",
+        bounds=(0, 1),
+        by_size=False,
+        sums=_precisions,
+        value=lambda sums: defined_mean(ratio(sums[1], sums[0]), axis=0),
+        interval="share",
+        trials=(counts, lambda sums: behind(sums[0])),
+        reuse=(1.0, 2.5),
+        reuse_in_tests=(1.3, 3.6),
+    ),
+)

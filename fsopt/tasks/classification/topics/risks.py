@@ -1,0 +1,184 @@
+"""Whether the probabilities can be trusted, and what acting on them would gain."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.marks import (
+    REFERENCE,
+    Curve,
+    drawn_methods,
+    foremost,
+    line_sheet,
+)
+from fsopt.results.report.figures.sheet import GREY, Drawing
+from fsopt.results.report.tables import scores
+from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.words import percent, sentences
+from fsopt.tasks.classification.threshold import rule_for, wording
+from fsopt.tasks.common.chance import beats_chance
+from fsopt.wording import listed
+
+_MOST_LINES = 4
+_OF_RISKS = ("brier", "calibration_slope", "calibration_intercept", "average_precision")
+_AT_THE_CUT_OFF = {"sensitivity": "Sensitivity", "specificity": "Specificity"}
+_AT_THE_CUT_OFF |= {"precision": "PPV", "npv": "NPV"}
+
+
+class Risks(Topic):
+    section = Section.TRUST
+
+    def tables(self) -> Iterator[Exhibit]:
+        study = self.study
+        if study.rows("calibration").empty:
+            return
+        columns = scores.columns_of(
+            map(study.analysis.__getitem__, _OF_RISKS), scores.mean_and_interval
+        )
+        note = (
+            "Mean (95% interval), on held-out rows. The Brier score is the mean squared error of "
+            "the probabilities. True risks have a slope of 1 and an intercept of 0; a slope below "
+            "1 means that they are too extreme, and an intercept above 0 that they are too low. "
+            "The slope says little for a model that does not beat chance."
+        )
+        yield scores.by_method(study, "calibration", "Calibration of the risks", columns, note)
+        header = ["Method", "Cut-off", *_AT_THE_CUT_OFF.values()]
+        note = (
+            "A row is called positive from this risk upwards; it is the mean over the folds. PPV "
+            "and NPV are the shares of positive and of negative calls that were right, with 95% "
+            "intervals. They hold at this study's prevalence only."
+        )
+        yield over_datasets(study, "cut_offs", "Decisions at the cut-off", header, self._cuts, note)
+
+    def _cuts(self, dataset: DatasetInfo) -> Rows:
+        rows = []
+        for method in self.study.scored(dataset.name) if len(dataset.classes) == 2 else ():
+            found = self.study.rows("predictions", dataset.name, method)
+            figures = (self.study.score(dataset.name, method, name) for name in _AT_THE_CUT_OFF)
+            cut = found["cut_off"].mean() if "cut_off" in found else math.nan
+            rows.append([method, percent(cut), *map(scores.mean_and_interval, figures)])
+        return rows
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        slope, intercept = (self.study.score(dataset.name, best, name) for name in _OF_RISKS[1:3])
+        if math.isnan(slope.ci_low) or not beats_chance(self.study, dataset, best, "auc"):
+            return
+        checks = {
+            "too extreme": slope.ci_high < 1,
+            "too close to each other": slope.ci_low > 1,
+            "too low": intercept.ci_low > 0,
+            "too high": intercept.ci_high < 0,
+        }
+        faults = listed(fault for fault, found in checks.items() if found)
+        yield (
+            f"On held-out rows, its risks have a calibration slope of "
+            f"{scores.mean_and_interval(slope)} and an intercept of "
+            f"{scores.mean_and_interval(intercept)}, where true risks have 1 and 0."
+        )
+        if faults:
+            yield f"They are {faults}, so do not read them as they stand."
+
+    def methods(self) -> Iterator[str]:
+        study = self.study
+        if study.rows("calibration").empty:
+            return
+        yield (
+            "Outputs became probabilities by Platt's scaling, which was fitted to held-out outputs "
+            "of other rows: those of the other folds, or of five inner repeats of the whole method "
+            "where there is no cross-validation. Final models were scaled on all such outputs."
+        )
+        rules = dict.fromkeys(
+            wording(rule_for(study.manifest.spec, dataset, method), len(dataset.classes))
+            for dataset in study.datasets
+            for method in study.manifest.methods
+        )
+        yield f"Classes were assigned by {', or by '.join(rules)}."
+
+    def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
+        if found := self._curves("calibration", dataset):
+            yield self._calibration(dataset, found)
+        if found := self._curves("decision_curve", dataset):
+            yield self._decision(dataset, found)
+        if dataset.imbalanced and (found := self._curves("precision_recall", dataset)):
+            yield self._precision(dataset, found)
+
+    def _curves(self, table: str, dataset: DatasetInfo) -> dict[str, pd.DataFrame]:
+        study = self.study
+        ranked = study.ranked(dataset.name, study.headline)
+        methods = foremost(drawn_methods(study, dataset), ranked, _MOST_LINES)
+        return {m: rows for m in methods if len(rows := study.rows(table, dataset.name, m))}
+
+    def _left_out(self, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> str:
+        methods = len(self.study.scored(dataset.name))
+        return f"Of {methods} methods, the first and the best." if methods > len(found) else ""
+
+    def _calibration(self, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> Drawing:
+        several, left_out = len(dataset.classes) > 2, self._left_out(dataset, found)
+        if several:
+            method, rows = next(iter(found.items()))
+            found = dict(list(rows.groupby("class", sort=False))[:12])
+            left_out = f"Each class against the rest, for {method}."
+        curves: dict[str, Curve] = {
+            name: (rows["probability"].to_numpy(), rows[["ci_low", "observed", "ci_high"]].T.values)
+            for name, rows in found.items()
+        }
+        frame: dict[str, Any] = {"x": "Predicted risk", "y": "Observed share", "aspect": 0.9}
+        sheet, _ = line_sheet(dataset, curves, linear=True, **frame)
+        top = min(1.1 * max(max(x.max(), y.max()) for x, y in curves.values()), 1)
+        for panel in sheet.panels:
+            for line in panel.lines:
+                line.set_markevery(None)
+            panel.plot([0, 1], [0, 1], **REFERENCE)
+            panel.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
+        caption = sentences(
+            "Held-out rows in groups of equal size, by their predicted risk. True risks lie on the "
+            "diagonal.",
+            "A band is the 95% interval." if len(curves) != 5 and len(curves) != 6 else "",
+            left_out,
+        )
+        return sheet.finish(self.study.stem("calibration", dataset.name), "Calibration", caption)
+
+    def _decision(self, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> Drawing:
+        first = next(iter(found.values()))
+        thresholds, everyone = first["threshold"].to_numpy(), first["treat_all"].to_numpy()
+        curves = _plain(found, "threshold", "net_benefit")
+        sheet, _ = line_sheet(dataset, curves, linear=True, x="Risk threshold", y="Net benefit")
+        useful = [x[y[1] > 0].max(initial=0) for x, y in curves.values()]
+        top = max(everyone[0], *(y.max() for _, y in curves.values()), 0.01)
+        sheet.panels[0].plot(thresholds, everyone, color=GREY, linewidth=1.4)
+        sheet.panels[0].axhline(0, **REFERENCE)
+        sheet.panels[0].set(xlim=(0, min(max(useful) + 0.1, 1)), ylim=(-0.2 * top, 1.1 * top))
+        caption = sentences(
+            "True positives for each subject, less false positives weighted by the odds of the "
+            "threshold. A model helps where it lies above both acting on everyone (grey) and on no "
+            "one (dashed).",
+            self._left_out(dataset, found),
+        )
+        name = self.study.stem("decision_curve", dataset.name)
+        return sheet.finish(name, "Decision curve", caption)
+
+    def _precision(self, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> Drawing:
+        frame: dict[str, Any] = {"x": "Recall (sensitivity)", "y": "Precision (PPV)"}
+        sheet, _ = line_sheet(dataset, _plain(found, "recall", "precision"), linear=True, **frame)
+        rows = self.study.rows("predictions", dataset.name, next(iter(found)))
+        sheet.panels[0].axhline((rows["actual"] == dataset.classes[1]).mean(), **REFERENCE)
+        sheet.panels[0].set(xlim=(0, 1.02), ylim=(0, 1.02))
+        caption = sentences(
+            "The held-out rows of all seeds. The dashed line is the prevalence, which is chance.",
+            self._left_out(dataset, found),
+        )
+        name = self.study.stem("precision_recall", dataset.name)
+        return sheet.finish(name, "Precision and recall", caption)
+
+
+def _plain(found: dict[str, pd.DataFrame], x: str, y: str) -> dict[str, Curve]:
+    """Lines with no band."""
+    return {m: (rows[x].to_numpy(), np.tile(rows[y], (3, 1))) for m, rows in found.items()}
+
+
+TOPICS = (Risks,)

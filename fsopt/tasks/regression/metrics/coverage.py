@@ -1,0 +1,31 @@
+"""How well the prediction intervals hold."""
+
+import numpy as np
+
+from fsopt.results.metrics import PooledMetric, Tested, ratio
+
+
+def _intervals(tested: Tested) -> np.ndarray:
+    if not tested.jobs.has("lower"):
+        return tested.totals(None, None) * np.nan
+    lower, upper, actual = (tested[name] for name in ("lower", "upper", "actual"))
+    inside = np.where(np.isnan(lower), np.nan, (lower <= actual) & (actual <= upper))
+    return tested.totals(None, inside)
+
+
+METRICS = (
+    PooledMetric(
+        name="coverage",
+        label="coverage",
+        best="zero",
+        ideal=0.9,
+        bounds=(0, 1),
+        compared=False,
+        shown="in files",
+        by_size=False,
+        sums=_intervals,
+        value=lambda sums: ratio(sums[1], sums[0]),
+        interval="share",
+        reuse=(1.0, 1.0),
+    ),
+)

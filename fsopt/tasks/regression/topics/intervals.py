@@ -1,0 +1,57 @@
+"""Whether the prediction intervals hold."""
+
+from collections.abc import Iterator
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.words import number, percent
+
+
+class Intervals(Topic):
+    section = Section.TRUST
+
+    @property
+    def _level(self) -> str:
+        """Empty where the study has no intervals."""
+        level = self.study.manifest.spec.get("interval")
+        return f"{100 * level:g}%" if level and "lower" in self.study.rows("predictions") else ""
+
+    def tables(self) -> Iterator[Exhibit]:
+        if self._level:
+            note = (
+                f"On held-out rows. They should cover {self._level} of all rows, though not of "
+                "every kind of row, as each has the same margin."
+            )
+            header = ["Method", "Coverage (95% interval)", "Margin"]
+            title = f"{self._level} prediction intervals"
+            yield over_datasets(self.study, "coverage", title, header, self._rows, note)
+
+    def _rows(self, dataset: DatasetInfo) -> Rows:
+        methods = self.study.scored(dataset.name)
+        return [[m, self._coverage(dataset, m), self._margin(dataset, m)] for m in methods]
+
+    def _coverage(self, dataset: DatasetInfo, method: str) -> str:
+        score = self.study.score(dataset.name, method, "coverage")
+        return f"{percent(score.mean)} ({percent(score.ci_low)} to {percent(score.ci_high)})"
+
+    def _margin(self, dataset: DatasetInfo, method: str) -> str:
+        rows = self.study.rows("predictions", dataset.name, method)
+        return f"± {number((rows['upper'] - rows['predicted']).mean())}"
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if self._level:
+            yield (
+                f"Its {self._level} prediction intervals, of {self._margin(dataset, best)}, "
+                f"held {self._coverage(dataset, best)} of the held-out values."
+            )
+
+    def methods(self) -> Iterator[str]:
+        if self._level:
+            yield (
+                f"A prediction interval's margin is the size that {self._level} of held-out errors "
+                "stayed within, on rows other than those it was tested on."
+            )
+
+
+TOPICS = (Intervals,)
