@@ -19,8 +19,13 @@ _WHOLE_TABLE_KEYS: tuple[str, ...] = (
     "positive",
     "studies",
     "outcomes",
+    "features",
+    "keep",
+    "categories",
 )
-_WHOLE_TABLE_KEYS += ("features", "keep", "categories")
+# What an entry of `sources` takes from the mapping around it.
+_INHERITED = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names"}
+_INHERITED |= {"labels", "expression", "platform", "target", "time", "groups"}
 NCBI_COUNTS = "ncbi_counts"
 
 
@@ -96,6 +101,7 @@ class DatasetSpec(Settings):
     geo: Text | None = None
     openml: Text | None = None
     sources: tuple["DatasetSpec", ...] = ()
+    simulated: bool = False
 
     sheet: Text | None = None
     header: bool | Annotated[int, Field(ge=1)] | None = None
@@ -113,6 +119,8 @@ class DatasetSpec(Settings):
     counts: bool | None = None
 
     target: ColumnPart = None
+    time: Text | None = None
+    """The follow-up time. With it, `target` says whether follow-up ended in the event."""
     positive: Text | None = None
     classes: dict[Text, Texts] = Field(default_factory=dict)
     groups: Annotated[Part | Literal[False] | None, BeforeValidator(_groups)] = None
@@ -198,7 +206,13 @@ class DatasetSpec(Settings):
     @property
     def is_simulated(self) -> bool:
         is_builtin = self.builtin is not None and BUILTINS[self.builtin].simulated
-        return is_builtin or any(source.is_simulated for source in self.sources)
+        return self.simulated or is_builtin or any(one.is_simulated for one in self.sources)
+
+    @property
+    def entries(self) -> tuple["DatasetSpec", ...]:
+        """`sources`, each with the keys that it inherits."""
+        inherited = self.model_dump(include=_INHERITED, exclude_defaults=True)
+        return tuple(source.with_defaults(inherited) for source in self.sources)
 
     def with_defaults(self, defaults: dict[str, Any]) -> "DatasetSpec":
         """This spec, with `defaults` for the keys that it leaves empty."""

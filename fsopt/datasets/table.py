@@ -1,12 +1,12 @@
 """A dataset as every task receives it."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel
 
-TargetHolds = Literal["classes", "numbers"] | None
+TargetHolds = Literal["classes", "numbers", "events"] | None
 """What a task needs of the target. None is for a task that predicts nothing."""
 
 
@@ -49,9 +49,17 @@ class Table:
     """Each row's number in the table as read, from 1. Rows left out leave gaps."""
     target: str = ""
     y: np.ndarray | None = None
-    """Class codes (int64), numbers (float64), or None where nothing is predicted."""
+    """Class codes or `events` (int64), numbers (float64), or None where nothing is predicted."""
     classes: tuple[str, ...] = ()
     """Class names by code. Of two classes, the positive one is last."""
+    time: str = ""
+    """The column of follow-up times. A clustering may have one too, to compare clusters on."""
+    times: np.ndarray | None = None
+    """Follow-up times (float64), from 0."""
+    event: str = ""
+    """The label that was read as the event."""
+    events: np.ndarray | None = None
+    """Beside `times` (int64): 1 where follow-up ended in the event, and 0 where it was censored."""
     groups: np.ndarray | None = None
     """Subject codes, numbered by first appearance."""
     studies: np.ndarray | None = None
@@ -70,3 +78,14 @@ class Table:
     suspicions: tuple[str, ...] = ()
     """Signs of a leak that remain, as plain sentences. They head the report."""
     layout: Layout = field(default_factory=Layout)
+
+    def rows(self, keep: np.ndarray | slice) -> Self:
+        """Some of the rows, by mask or by position. Subjects and studies keep their codes."""
+        # Every array of a table has one entry for each row.
+        arrays: dict[str, Any] = {
+            name: values[keep]
+            for name, values in vars(self).items()
+            if isinstance(values, np.ndarray)
+        }
+        outcomes = tuple(replace(column, values=column.values[keep]) for column in self.outcomes)
+        return replace(self, outcomes=outcomes, **arrays)

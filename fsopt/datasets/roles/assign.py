@@ -44,13 +44,14 @@ def assign_roles(shaped: Shaped, spec: DatasetSpec, has_target: bool) -> Roles:
         for column in dict.fromkeys(find("outcomes") + target)
         if column not in dropped and not (has_target and column in target)
     ]
-    taken = {*target, *outcomes, *find("groups"), *find("studies")}
+    time = [grid.find(spec.time, "time")] if spec.time else []
+    taken = {*target, *time, *outcomes, *find("groups"), *find("studies")}
     only = set(find("features"))
     asked_for = {*only, *find("keep")}
     if clash := sorted(taken & asked_for):
         raise InputError(
-            f"{grid.names[clash[0]]!r} cannot be a feature: it is the target, an outcome, or "
-            "the column of groups or studies. Remove it from `features:` or `keep:`."
+            f"{grid.names[clash[0]]!r} cannot be a feature: it is the target, its time, an "
+            "outcome, or the column of groups or studies. Remove it from `features:` or `keep:`."
         )
     categories = set(find("categories"))
     forced = asked_for | categories

@@ -1,6 +1,7 @@
 """The order in which columns get their roles."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fsopt.datasets.roles.assign import assign_roles
 from fsopt.datasets.roles.cautions import reviewer_notes, signs_of_leaks
 from fsopt.datasets.roles.counts import log_counts_per_million
 from fsopt.datasets.roles.features import Features, read_outcomes, select_features
+from fsopt.datasets.roles.follow_up import FollowUp, read_follow_up, refuse_intervals
 from fsopt.datasets.roles.hindsight import without_hindsight
 from fsopt.datasets.roles.identifiers import numeric_identifiers
 from fsopt.datasets.roles.studies import cohorts_of, external_rows, read_studies
@@ -49,34 +51,59 @@ def _layout(
     )
 
 
+@dataclass(frozen=True)
+class _Target:
+    name: str = ""
+    y: np.ndarray | None = None
+    classes: tuple[str, ...] = ()
+    follow_up: FollowUp | None = None
+    notes: Sequence[str] = ()
+
+
+def _encoded(
+    shaped: Shaped, spec: DatasetSpec, holds: TargetHolds, column: int, cells: np.ndarray
+) -> _Target:
+    """`cells` are the target's labels or numbers."""
+    name = shaped.grid.names[column]
+    if spec.time:
+        follow_up = read_follow_up(shaped, spec, column, cells)
+        if not holds:
+            return _Target(follow_up=follow_up, notes=follow_up.notes)
+        return _Target(name, follow_up.events, follow_up=follow_up, notes=follow_up.notes)
+    if holds == "numbers":
+        return _Target(name, cells)
+    y, classes = encode_classes(
+        cells, name, spec.positive, shaped.declared.defaults.get("positive")
+    )
+    merged = f"Classes of {name!r} that differ only in case or spacing were merged."
+    return _Target(name, y, classes, notes=[merged] if len(set(cells)) > len(classes) else [])
+
+
 def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[Table, Part | None]:
     """The table, and the `groups` that was found, if any."""
     whole = grid = shaped.grid
     row_numbers = numeric_identifiers(grid)
-    samples, y, notes = np.arange(1, len(grid.values) + 1), None, list(shaped.notes)
-    chosen = np.ones(len(samples), bool)
-    if holds or spec.classes:
-        y, chosen, left_out = read_target(grid, spec, holds)
-        y = y if holds else None
-        grid, samples, notes = grid.take_rows(chosen), samples[chosen], notes + left_out
+    chosen, notes = np.ones(len(grid.values), bool), list(shaped.notes)
+    has_target = bool(holds or spec.time)
+    if has_target or spec.classes:
+        cells, chosen, left_out = read_target(grid, spec, holds)
+        grid, notes = grid.take_rows(chosen), notes + left_out
 
     shaped = shaped.with_grid(grid)
-    roles = assign_roles(shaped, spec, has_target=y is not None)
-    notes += roles.notes
+    roles = assign_roles(shaped, spec, has_target)
+    target = _encoded(shaped, spec, holds, roles.target[0], cells) if has_target else _Target()
+    y, follow_up = target.y, target.follow_up
+    notes += [*roles.notes, *target.notes]
 
-    name = grid.names[roles.target[0]] if y is not None else ""
-    classes: tuple[str, ...] = ()
-    if holds == "classes" and y is not None:
-        spellings = len(set(y))
-        usual = shaped.declared.defaults.get("positive")
-        y, classes = encode_classes(y, name, spec.positive, usual)
-        if spellings > len(classes):
-            notes.append(f"Classes of {name!r} that differ only in case or spacing were merged.")
     features = select_features(grid, roles, row_numbers)
     left_out, suspicions = [], list[str]()
-    if y is not None and classes:
+    if follow_up:
         features, left_out, suspicions = without_hindsight(
-            grid, features, roles, y, [name, *classes]
+            grid, features, roles, follow_up.events, ["event"]
+        )
+    elif y is not None and target.classes:
+        features, left_out, suspicions = without_hindsight(
+            grid, features, roles, y, [target.name, *target.classes]
         )
     elif y is not None:
         notes += wild_cells.about_target(grid, y, roles.target[0])
@@ -86,7 +113,9 @@ def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[T
     studies, study_names = read_studies(grid, spec.studies)
     cohorts = cohorts_of(grid, studies)
     rows = Rows(whole, chosen, cohorts, Resemblance(features.X, features.columns, y, cohorts))
-    subjects = find_subjects(rows, spec, roles, features, len(classes), splits=y is not None)
+    subjects = find_subjects(rows, spec, roles, features, len(target.classes), splits=y is not None)
+    if follow_up:
+        refuse_intervals(grid, follow_up, subjects.groups)
     features = features.without({ids.column for ids in subjects.ids} - roles.asked_for)
     _require_features(grid, spec, features, subjects.notes)
 
@@ -102,10 +131,14 @@ def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[T
         X=X,
         features=tuple(grid.names[column] for column in features.columns),
         levels=features.levels,
-        samples=samples,
-        target=name,
+        samples=np.flatnonzero(chosen) + 1,
+        target=target.name,
         y=y,
-        classes=classes,
+        classes=target.classes,
+        time=follow_up.time if follow_up else "",
+        times=follow_up.times if follow_up else None,
+        event=follow_up.event if follow_up else "",
+        events=follow_up.events if follow_up else None,
         groups=subjects.groups,
         studies=studies,
         study_names=tuple(study_names),

@@ -1,6 +1,7 @@
 """What a reviewer should know about a table. These notes describe it, and never change it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -52,8 +53,20 @@ def _separates(x: np.ndarray, y: np.ndarray, is_category: bool) -> bool:
     )
 
 
+def _as_targets(table: Table) -> list[Table]:
+    """The table with each thing that a feature may give away as its target."""
+    if table.times is None or table.events is None:
+        return [table]
+    events = replace(table, y=table.events, classes=("censored", "event"))
+    return [events, replace(table, y=table.times), replace(table, y=np.log1p(table.times))]
+
+
 def giveaways(table: Table) -> list[str]:
-    """Features that all but determine the target on their own."""
+    """Features that all but determine the target, or its time, on their own."""
+    return list(dict.fromkeys(name for one in _as_targets(table) for name in _giveaways(one)))
+
+
+def _giveaways(table: Table) -> list[str]:
     if table.y is None or len(table.y) < _FEWEST_ROWS:
         return []
     rows = slice(None, None, 1 + len(table.y) // _MOST_ROWS)
@@ -72,11 +85,12 @@ def giveaways(table: Table) -> list[str]:
 
 
 def classes_cut_from_target(table: Table) -> list[str]:
-    """Features with a few values, each of which has its own range of a regression target."""
-    if table.y is None or table.classes or len(table.y) < _FEWEST_ROWS:
+    """Features with a few values, each of which has its own range of a number to predict."""
+    numbers = table.y if table.times is None else table.times
+    if numbers is None or table.classes or len(numbers) < _FEWEST_ROWS:
         return []
-    rows = spread_over(len(table.y), _MOST_ROWS)
-    y = table.y[rows]
+    rows = spread_over(len(numbers), _MOST_ROWS)
+    y = numbers[rows]
     order = rows[np.argsort(y, kind="stable")]
     # Along the sorted target, such a column changes its value only at the cuts.
     changes = np.concatenate(

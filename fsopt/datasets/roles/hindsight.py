@@ -10,6 +10,7 @@ from fsopt.datasets.cells.messages import notes_naming
 from fsopt.datasets.cells.names import spaced
 from fsopt.datasets.roles.assign import Roles
 from fsopt.datasets.roles.features import Features
+from fsopt.datasets.roles.subjects.partitions import renumbered
 
 _UNIT = "time|times|days?|weeks?|months?|mos?|years?|yrs?|duration|period|length|d|m|y"
 _EVENT = (
@@ -102,7 +103,7 @@ def without_hindsight(
     times = [
         at for at in follow_up_times(features.X, names, y, target) if at not in features.levels
     ]
-    one_sided, lopsided = filled_by_class(features.X, y)
+    one_sided, lopsided = filled_by_class(features.X, renumbered(y))
     reasons = {
         "follow-up time, which is only known with the outcome": times,
         "filled in for some classes only, which gives the class away": [

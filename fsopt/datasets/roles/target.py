@@ -109,7 +109,7 @@ def read_target(
         known = chosen = ~np.isnan(y)
     else:
         labels = class_labels(grid, spec.target)
-        if not spec.classes:
+        if not spec.classes and not spec.time:
             refuse_continuous(labels, name)
         y = merge_classes(labels, spec.classes, name)
         known, chosen = labels != "", y != ""

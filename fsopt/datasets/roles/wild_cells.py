@@ -75,3 +75,14 @@ def about_target(grid: Grid, y: np.ndarray, column: int) -> list[str]:
         f"{_named(grid, rows, np.full(len(rows), column), y[rows])}. A target is never pulled "
         "in, so such a value weighs heavily on the errors. `missing:` declares a code."
     ]
+
+
+def about_times(grid: Grid, times: np.ndarray, column: int) -> list[str]:
+    rows = np.flatnonzero(_is_wild(times[:, None]))
+    if not len(rows):
+        return []
+    return [
+        "Far from the other follow-up times: "
+        f"{_named(grid, rows, np.full(len(rows), column), times[rows])}. If such a value is a "
+        "code for missing, remove its row."
+    ]

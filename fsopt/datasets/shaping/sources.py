@@ -21,10 +21,6 @@ from fsopt.datasets.spec import DatasetSpec
 from fsopt.errors import InputError
 from fsopt.wording import counted
 
-# What an entry of `sources` takes from the mapping around it.
-_INHERITED = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names"}
-_INHERITED |= {"labels", "expression", "platform", "target", "groups"}
-
 
 def _read_source(spec: DatasetSpec, folder: Path) -> Shaped:
     wanted = spec.target.column if spec.target else None
@@ -51,8 +47,7 @@ def _read_source(spec: DatasetSpec, folder: Path) -> Shaped:
 
 
 def _read_study(source: DatasetSpec, whole: DatasetSpec, folder: Path) -> Shaped:
-    """One entry of `sources`, with its own target, subjects and name in columns that all share."""
-    source = source.with_defaults(whole.model_dump(include=_INHERITED, exclude_defaults=True))
+    """One entry of `sources`, with its own target, time, subjects and name in shared columns."""
     shaped = _read_source(source, folder)
     grid = recode(shaped.grid, source.missing, source.replace)
     source = source.with_defaults(dict(shaped.declared.defaults))
@@ -66,6 +61,10 @@ def _read_study(source: DatasetSpec, whole: DatasetSpec, folder: Path) -> Shaped
         labels = class_labels(grid, source.target)
         shared["target"] = merge_classes(labels, source.classes, source.target.column)
         defaults["target"] = "target"
+    if source.time:
+        used.append(grid.find(source.time, "time"))
+        shared["time"] = grid.labels(used[-1])
+        defaults["time"] = "time"
     if source.groups:
         used.append(grid.find(source.groups.column, "groups"))
         shared["subject"] = labels_of(grid, source.groups, "groups")
@@ -84,7 +83,7 @@ def _read_study(source: DatasetSpec, whole: DatasetSpec, folder: Path) -> Shaped
 
 def read_sources(spec: DatasetSpec, folder: Path) -> Shaped:
     if spec.sources:
-        studies = [_read_study(source, spec, folder) for source in spec.sources]
+        studies = [_read_study(source, spec, folder) for source in spec.entries]
         defaults = dict(item for study in studies for item in study.declared.defaults.items())
         return stack(studies).declaring(defaults=defaults)
     if spec.test:

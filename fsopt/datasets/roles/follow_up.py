@@ -1,0 +1,121 @@
+"""A survival outcome: each row's follow-up time, and whether it ended in the event."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.numbers import as_numbers, refuse_infinity, refuse_none, stray_cell
+from fsopt.datasets.roles import wild_cells
+from fsopt.datasets.roles.events import encode_events
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.spec import DatasetSpec
+from fsopt.errors import InputError
+from fsopt.slabs import slabs
+
+_FEWEST_LINKS = 3
+"""Fewer rows than this can start where another stops by chance."""
+_LINKED_SHARE = 0.9
+"""Short of 1, since a subject's intervals may have gaps."""
+_FEWEST_LAST_EVENTS = 10
+"""Were a subject's rows its two eyes, some of this many events would precede its last time."""
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    time: str
+    times: np.ndarray
+    event: str
+    events: np.ndarray
+    notes: list[str]
+
+
+def _times(grid: Grid, column: int) -> np.ndarray:
+    allowed = (
+        "A follow-up time is a number from 0, such as the days until the event or last contact."
+    )
+    if (numbers := as_numbers(grid, column)) is None:
+        place, word = stray_cell(grid, column)
+        raise InputError(
+            f"time: {place}: {word!r} is not a number. {allowed} Correct the cell, or name "
+            "another column."
+        )
+    refuse_none(grid, column)
+    times = np.array(numbers[0], float)
+    refuse_infinity(grid, times[:, None], [column])
+    if len(wrong := np.flatnonzero(~(times >= 0))):
+        first = times[wrong[0]]
+        problem = "the time is missing" if np.isnan(first) else f"{first:g} is negative"
+        others = f" In all, {len(wrong):,} rows have no valid time." if len(wrong) > 1 else ""
+        raise InputError(
+            f"time: {grid.where(wrong[0], column)}: {problem}. {allowed} Correct the cell, or "
+            f"remove the row.{others}"
+        )
+    return times
+
+
+def read_follow_up(shaped: Shaped, spec: DatasetSpec, target: int, labels: np.ndarray) -> FollowUp:
+    """`labels` are those of the column `target`."""
+    grid = shaped.grid
+    column, name = grid.find(str(spec.time), "time"), grid.names[target]
+    if column == target:
+        raise InputError(
+            f"time: {name!r} is the target too. Give the length of follow-up as `time:`, and the "
+            "column that says whether the event happened as `target:`."
+        )
+    usual = shaped.declared.defaults.get("positive")
+    events, event, note = encode_events(grid, labels, name, spec, usual)
+    times = _times(grid, column)
+    if spec.test:
+        for part, file in enumerate(grid.places.files):
+            if len(own := events[grid.places.parts == part]) and not own.any():
+                raise InputError(
+                    f"test: {file} has no events: no row of {name!r} is {event!r}. Fitting and "
+                    "scoring both need some. Check the column, or divide the rows anew."
+                )
+    notes = [note, *wild_cells.about_times(grid, times, column)]
+    return FollowUp(grid.names[column], times, event, events, notes)
+
+
+def _start_column(
+    grid: Grid, times: np.ndarray, earlier: np.ndarray, later: np.ndarray
+) -> str | None:
+    """A column in which each later row starts at the time of the earlier one."""
+    for slab in slabs(len(grid.names), len(times)):
+        values = grid.values[:, slab]
+        links = ((values[later] == times[earlier, None]) & (values[later] > 0)).sum(axis=0)
+        # First intervals start at 0, unless subjects enter late.
+        expected = np.minimum((values > 0).sum(axis=0), len(later))
+        is_start = (links >= _FEWEST_LINKS) & (links >= _LINKED_SHARE * expected)
+        if is_start.any():
+            return grid.names[slab][is_start.argmax()]
+    return None
+
+
+def refuse_intervals(grid: Grid, follow_up: FollowUp, groups: np.ndarray | None) -> None:
+    """Taken as subjects of their own, a subject's intervals would count its time many times."""
+    times, events = follow_up.times, follow_up.events
+    order = np.arange(len(times)) if groups is None else np.lexsort((times, groups))
+    earlier, later = order[:-1], order[1:]
+    goes_on = times[later] > times[earlier]
+    if groups is not None:
+        goes_on &= groups[earlier] == groups[later]
+    earlier, later = earlier[goes_on], later[goes_on]
+    if start := _start_column(grid, times, earlier, later):
+        sign = f"each row's {start!r} is the {follow_up.time!r} of the row before"
+        linked = grid.values[later, grid.positions[start]] == times[earlier]
+        earlier, later = earlier[linked], later[linked]
+    elif (
+        groups is not None
+        and events[later].sum() >= _FEWEST_LAST_EVENTS
+        and not events[earlier].any()
+    ):
+        sign = "its times rise, and only the last can be an event"
+    else:
+        return
+    raise InputError(
+        f"time: a subject's rows look like start-stop intervals: {sign} (see "
+        f"{grid.places.row_name(earlier[0])} and {grid.places.row_name(later[0])}). Time-varying "
+        "features are not handled. Give one row for each subject, with its features at the "
+        "start, and its last time and status."
+    )
