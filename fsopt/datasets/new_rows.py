@@ -31,6 +31,8 @@ from fsopt.wording import quoted
 
 # A workbook shows 35% and stores 0.35, so there a bare number is a fraction.
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_SHARE_OF_GENES = 0.9
+"""With fewer of the training table's genes, a sample's total is no longer comparable."""
 
 
 @dataclass(frozen=True)
@@ -255,7 +257,7 @@ def read_new_rows(
     if counts:
         others = {*grid.annotations, *layout.not_genes, *([ids.name] if ids else [])}
         genes = [j for j, name in enumerate(grid.names) if name not in others]
-        if len(genes) < 0.9 * layout.genes:
+        if len(genes) < _SHARE_OF_GENES * layout.genes:
             raise InputError(
                 f"{grid.origin} has {len(genes):,} genes. Counts are scaled by each sample's "
                 f"total, so give all {layout.genes:,} genes of the training table."

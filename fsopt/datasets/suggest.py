@@ -16,6 +16,8 @@ from fsopt.datasets.table import Table, TargetHolds
 from fsopt.errors import InputError
 from fsopt.wording import quoted
 
+_MOST_LISTED = 4
+"""More classes than this do not fit in a comment."""
 _WHY = {
     "decimal": "a guess: numbers such as 1,234 read both ways in this file",
     "features_in_rows": "the target names a row, so each column is a sample",
@@ -111,7 +113,9 @@ def suggest(
         comments["groups"] = _WHY["groups"]
     if table.classes and table.y is not None:
         sizes = [f"{name} ({(table.y == at).sum()})" for at, name in enumerate(table.classes)]
-        comments["target"] = ", ".join(sizes) if len(sizes) <= 4 else f"{len(sizes)} classes"
+        comments["target"] = (
+            ", ".join(sizes) if len(sizes) <= _MOST_LISTED else f"{len(sizes)} classes"
+        )
     if suspects := list(dict.fromkeys(giveaways(table) + classes_cut_from_target(table))):
         dataset.setdefault("drop", [])
         comments["drop"] = f"consider {quoted(suspects, 4)}: each all but gives the target away"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 FEWEST_SUBJECTS = 5
+"""A column with fewer values is a category, whatever its name."""
 _THING = "subject|patient|participant|person|mouse|rat|animal|donor|sample|specimen|record|case"
 _SERIAL = "s|sl|sr|serial|row|hospital|chart|study|accession|barcode"
 _ID_NAME = re.compile(

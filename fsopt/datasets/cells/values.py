@@ -33,7 +33,9 @@ _TO_PYTHON = {
 _PLAIN = re.compile(r"-?[0-9]{1,15}\.[0-9]+|-?[0-9]{1,15}")
 _PLAIN_WORD = re.compile("[A-Za-z][A-Za-z_-]*[0-9][A-Za-z0-9_.-]*")
 EXACT_DIGITS = 15
+"""A float holds every whole number of this many digits."""
 _ENOUGH_VOTES = 2000
+"""This many cells settle the decimal mark, and spare reading the rest."""
 _TRUTH = {"1": "true", "yes": "true", "y": "true", "0": "false", "-1": "false"}
 _TRUTH |= {"no": "false", "n": "false", "true": "true", "false": "false"}
 
@@ -65,7 +67,7 @@ def value_of(cell: Any, decimal: str) -> float | str:
         return parse(cell, decimal)
     if isinstance(cell, bool):
         return str(cell).upper()
-    if isinstance(cell, int) and abs(cell) >= 10**15:
+    if isinstance(cell, int) and abs(cell) >= 10**EXACT_DIGITS:
         return str(cell)
     if isinstance(cell, float | int):
         return float(cell)

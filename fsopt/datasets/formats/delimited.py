@@ -16,7 +16,16 @@ from fsopt.errors import InputError
 # costs more than it saves.
 ARROW_FROM_BYTES = 1_000_000
 _HEAD_BYTES = 200_000
+"""Past this, a wide table's first lines say enough, and more would cost memory."""
+_UNSPLIT = 2 / 3
+"""The share of lines that a separator may leave whole, as titles and remarks are."""
+_UNSPLIT_BY_SPACES = 1 / 2
+"""Lower, since a single column of words has spaces too."""
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_FEWEST_HEAD_LINES = 12
+"""Room for titles, a header and some rows, however long the lines are."""
+_CLEAR_LEAD = 1.2
+"""A later separator must split this many times more lines alike, since it also occurs in cells."""
 
 
 def split_rows(lines: Iterable[str], delimiter: str, origin: str) -> list[list[str]]:
@@ -35,7 +44,7 @@ def _head(text: str) -> list[str]:
     lines = []
     for line in _LINE.finditer(text):
         lines.append(line[0])
-        if len(lines) >= (12 if line.end() > _HEAD_BYTES else 2 * HEAD_ROWS):
+        if len(lines) >= (_FEWEST_HEAD_LINES if line.end() > _HEAD_BYTES else 2 * HEAD_ROWS):
             break
     return lines
 
@@ -54,8 +63,9 @@ def _delimiter(lines: list[str]) -> tuple[str, int]:
             if line.strip()
         )
         alike, width = max(((n, width) for width, n in widths.items() if width > 1), default=(0, 1))
-        if alike > most and widths.total() > (2 if mark == " " else 1.5) * widths[1]:
-            best, most = (mark, width), alike * 1.2
+        most_unsplit = _UNSPLIT_BY_SPACES if mark == " " else _UNSPLIT
+        if alike > most and widths[1] / widths.total() < most_unsplit:
+            best, most = (mark, width), alike * _CLEAR_LEAD
     return best
 
 

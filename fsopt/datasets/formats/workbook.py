@@ -13,6 +13,11 @@ from fsopt.datasets.cells.values import spell, tidy, value_of
 from fsopt.datasets.formats.content import HEAD_ROWS, Content, Reading, Row, Written
 from fsopt.errors import InputError, choices
 
+_DATA_SHARE = 0.5
+"""A sheet with no more of the largest one's cells is a cover or a code book."""
+_TITLE_ROWS = HEAD_ROWS // 4
+"""A sheet's header is this near its top."""
+
 
 def _check_extent(data: bytes, origin: str) -> None:
     """Calamine allocates a sheet's whole rectangle, so one far-off cell can exhaust memory."""
@@ -29,7 +34,7 @@ def _check_extent(data: bytes, origin: str) -> None:
 
 
 def _holds(sheet: CalamineSheet, name: str) -> bool:
-    cells = chain.from_iterable(sheet.to_python(nrows=HEAD_ROWS // 4))
+    cells = chain.from_iterable(sheet.to_python(nrows=_TITLE_ROWS))
     return any(spell(value_of(cell, ".")).casefold() == name.casefold() for cell in cells)
 
 
@@ -58,7 +63,7 @@ def _pick(data: bytes, origin: str, reading: Reading) -> tuple[CalamineSheet, bo
     likely = [sheet for sheet in sheets if reading.wanted and _holds(sheet, reading.wanted)]
     likely = likely or sheets
     most = max(sheet.height * sheet.width for sheet in likely)
-    return next(s for s in likely if 2 * s.height * s.width > most), len(sheets) > 1
+    return next(s for s in likely if s.height * s.width > _DATA_SHARE * most), len(sheets) > 1
 
 
 def _rows(sheet: CalamineSheet) -> list[Row]:

@@ -14,13 +14,29 @@ from fsopt.slabs import slabs
 from fsopt.wording import counted, quoted
 
 SMALL_CLASS = 10
+"""In a smaller class, one row moves its sensitivity by more than ten points."""
 SMALL_STUDY = 3
+"""Fewer rows of a class give next to no estimate of its variance."""
 _FEWEST_ROWS = 20
+"""In fewer rows, some feature parts the classes by chance."""
 _MOST_ROWS = 2000
+"""A near-perfect relation shows as well in a sample of this size."""
 _MOST_SUSPECTS = 100
+"""Only the features that explain most can part the classes, and the exact test is slow."""
 _MOST_CUTS = 9
+"""Classes are cut from a number at its deciles at the finest."""
 _SMALLEST_CUT = 5
 """Fewer rows than this can hold the target's extremes by chance."""
+_ROWS_PER_TIE = 10
+"""One row in this many may tie with a cut, and so fall on either side of it."""
+_ROWS_PER_LEVEL = 5
+"""A category with fewer rows in each level fits any classes."""
+_ERRORS_LEFT = 0.05
+"""A copy of the class with typing mistakes leaves this share of a guess's errors."""
+_SEPARATING_AUC = 0.995
+"""Real clinical markers stay below this."""
+_DETERMINING_R2 = 0.95
+"""A feature that explains this much is the target, measured again or computed."""
 
 
 def _explained(X: np.ndarray, design: np.ndarray) -> np.ndarray:
@@ -45,10 +61,12 @@ def _separates(x: np.ndarray, y: np.ndarray, is_category: bool) -> bool:
         # Either the column gives the class, or it is a part of the class's definition.
         errors, guessing = len(x) - cross.max(axis=1).sum(), len(x) - cross.sum(axis=0).max()
         is_part = cross.max(axis=0).sum() == len(x)
-        return is_part or (5 * len(levels) <= len(x) and errors <= 0.05 * guessing)
+        return is_part or (
+            _ROWS_PER_LEVEL * len(levels) <= len(x) and errors <= _ERRORS_LEFT * guessing
+        )
     ordered = sorted((np.sort(x[y == label]) for label in range(len(classes))), key=np.median)
     return all(
-        np.searchsorted(lower, upper).mean() >= 0.995 * len(lower)
+        np.searchsorted(lower, upper).mean() >= _SEPARATING_AUC * len(lower)
         for lower, upper in pairwise(ordered)
     )
 
@@ -75,7 +93,7 @@ def _giveaways(table: Table) -> list[str]:
     design /= np.maximum(np.linalg.norm(design, axis=0), 1e-300)
     share = np.concatenate([_explained(X[:, slab], design) for slab in slabs(*X.T.shape)])
     if not table.classes:
-        return [table.features[column] for column in np.flatnonzero(share >= 0.95)]
+        return [table.features[column] for column in np.flatnonzero(share >= _DETERMINING_R2)]
     suspects = {*np.argsort(-share, kind="stable")[:_MOST_SUSPECTS].tolist(), *table.levels}
     return [
         table.features[column]
@@ -100,7 +118,7 @@ def classes_cut_from_target(table: Table) -> list[str]:
         ]
     )
     found = []
-    for column in np.flatnonzero((changes > 0) & (changes <= _MOST_CUTS + len(y) // 10)):
+    for column in np.flatnonzero((changes > 0) & (changes <= _MOST_CUTS + len(y) // _ROWS_PER_TIE)):
         x = table.X[rows, column]
         known = ~np.isnan(x)
         sizes = np.unique(x[known], return_counts=True)[1]

@@ -20,19 +20,28 @@ from fsopt.datasets.cells.numbers import (
 )
 from fsopt.datasets.cells.values import code, is_long_id
 from fsopt.datasets.roles.assign import Roles
-from fsopt.datasets.roles.identifiers import has_too_many_levels, is_date, is_serial_date
+from fsopt.datasets.roles.identifiers import (
+    HEAD_CELLS,
+    has_too_many_levels,
+    is_date,
+    is_serial_date,
+)
 from fsopt.datasets.table import Column
 from fsopt.errors import InputError
 from fsopt.wording import quoted
 
 MAX_LEVELS = 1000
+"""Each level becomes a column for most learners."""
 _FEW_LEVELS = 10
+"""Up to this many values are grades, such as 1, 2a and 2b, and not measurements."""
+_MOST_STRAYS = 2 * _FEW_LEVELS
+"""More different words than this are too many to settle one by one in a spec."""
 
 
 def _is_meant_as_numbers(grid: Grid, column: int) -> bool:
     if not np.isnan(grid.values[:, column]).all():
         return True
-    words = real_words(grid.words[column])[:200]
+    words = real_words(grid.words[column])[:HEAD_CELLS]
     numeric = [word for word in words if QUANTITY.fullmatch(word)]
     return 2 * len(numeric) > len(words) and len(numeric) > _FEW_LEVELS
 
@@ -44,7 +53,7 @@ def stray_error(grid: Grid, columns: list[int]) -> FixableError:
         numbers = np.unique(values[~np.isnan(values)])
         if len(numbers) + len(words) <= _FEW_LEVELS and (numbers == np.rint(numbers)).all():
             fixes["categories"].append(grid.names[column])
-        elif len(words) > 2 * _FEW_LEVELS or not len(numbers):
+        elif len(words) > _MOST_STRAYS or not len(numbers):
             fixes["drop"].append(grid.names[column])
         else:
             for word in words:

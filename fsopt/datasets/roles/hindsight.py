@@ -37,9 +37,11 @@ _MAY_BE_TIME = re.compile(
 _FEWEST_TIMES = 6
 """A column with fewer values is a schedule of visits, or a flag."""
 _SURE = 3
+"""Standard errors. More than the usual 2, since a column is left out on this evidence."""
 _STRAY_SHARE = 0.02
 """A class with at most this share of a column's entries has them by mistake."""
 _FALSE_ALARMS = 1e-3
+"""The chance that a table with random gaps has any column accused."""
 _LOPSIDED = 0.7
 """A gap this wide between two classes' shares of filled cells all but tells them apart."""
 

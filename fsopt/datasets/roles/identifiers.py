@@ -9,13 +9,36 @@ from fsopt.datasets.cells.names import FEWEST_SUBJECTS, is_named_as_id, spaced
 from fsopt.slabs import slabs
 
 MOST_LEVELS = 50
+"""A column with more different words is an id or free text."""
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?)([ T].*)?"
 )
+_LONG_COUNT = 20
+"""This many whole numbers are seldom all distinct or rising by chance, and outnumber visits."""
+_MOST_RESTARTS = 10
+"""A count that starts again more often does so for each subject, and not for each class."""
+HEAD_CELLS = 200
+"""Enough of a column's cells to tell what kind it is."""
+_EARLIEST_DAY = 10_000
+"""1927 as a spreadsheet's day number. Smaller numbers are years or durations."""
+_FEWEST_STEPPED = 6
+"""Fewer measurements can go up in ones by chance."""
+_STEPS_OF_ONE = 0.8
+"""Short of 1, since rows get deleted and a count may start again."""
+LONG_ID = 1000
+"""Few measurements are whole numbers that never fall below this."""
+_NEARLY_DISTINCT = 0.9
+"""Short of 1, since some subjects come twice."""
+_WIDEST_SPAN = 1.25
+"""Shuffled row numbers span little more than there are rows, even after some are deleted."""
+_LIKELY_STEPS = 0.75
+"""Looser than `_STEPS_OF_ONE`, since it judges the first rows only."""
+_NARROWEST_SPAN = 0.8
+"""Distinct whole numbers span at least as much as there are rows, less any gaps."""
 
 
 def is_date(words: np.ndarray) -> bool:
-    some = [word for word in words[:200] if word]
+    some = [word for word in words[:HEAD_CELLS] if word]
     return 2 * sum(bool(_DATE.fullmatch(word)) for word in some) > len(some)
 
 
@@ -23,7 +46,7 @@ def is_serial_date(name: str, numbers: np.ndarray) -> bool:
     """A date that has lost its format, and shows as a spreadsheet's day number or as 20240131."""
     if "date" not in name.lower() or "date" not in spaced(name).split():
         return False
-    return bool(np.fmin.reduce(numbers) > 10_000)
+    return bool(np.fmin.reduce(numbers) > _EARLIEST_DAY)
 
 
 def has_too_many_levels(words: np.ndarray) -> bool:
@@ -34,14 +57,14 @@ def has_too_many_levels(words: np.ndarray) -> bool:
 def _is_running(numbers: np.ndarray, is_first_unnamed: bool) -> bool:
     rows, steps = len(numbers), np.diff(numbers)
     distinct = len(np.unique(numbers))
-    if rows >= 6 and (np.abs(steps) == 1).mean() >= 0.8:
+    if rows >= _FEWEST_STEPPED and (np.abs(steps) == 1).mean() >= _STEPS_OF_ONE:
         # The count may start again in each class, but not with each subject's visits.
-        return 2 * distinct >= rows or distinct >= max(20, rows / 10)
-    if rows < 20:
+        return 2 * distinct >= rows or distinct >= max(_LONG_COUNT, rows / _MOST_RESTARTS)
+    if rows < _LONG_COUNT:
         return False
-    if is_first_unnamed and numbers.min() >= 1000 and distinct >= 0.9 * rows:
+    if is_first_unnamed and numbers.min() >= LONG_ID and distinct >= _NEARLY_DISTINCT * rows:
         return True
-    return distinct == rows and bool((steps > 0).all() or np.ptp(numbers) < 1.25 * rows)
+    return distinct == rows and bool((steps > 0).all() or np.ptp(numbers) < _WIDEST_SPAN * rows)
 
 
 def _first_look(head: np.ndarray, rows: int) -> np.ndarray:
@@ -50,15 +73,19 @@ def _first_look(head: np.ndarray, rows: int) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         steps = np.diff(head, axis=0)
         span = np.fmax.reduce(head) - np.fmin.reduce(head)
-    climbs = ((steps > 0) | (steps == -1) | np.isnan(steps)).sum(axis=0) >= 0.75 * len(steps)
-    return np.array([whole, climbs | ((span >= 0.8 * len(head)) & (span < 1.25 * rows))])
+    climbs = ((steps > 0) | (steps == -1) | np.isnan(steps)).sum(axis=0) >= _LIKELY_STEPS * len(
+        steps
+    )
+    return np.array(
+        [whole, climbs | ((span >= _NARROWEST_SPAN * len(head)) & (span < _WIDEST_SPAN * rows))]
+    )
 
 
 def numeric_identifiers(grid: Grid) -> set[int]:
     """Columns of whole numbers that are named as ids, or that count the rows."""
     if grid.places.turned:
         return set()
-    head = grid.values[:200]
+    head = grid.values[:HEAD_CELLS]
     # Cheap tests first, since a table of counts has whole numbers in every column.
     whole, likely = np.hstack(
         [_first_look(head[:, slab], len(grid.values)) for slab in slabs(*head.T.shape)]

@@ -16,14 +16,25 @@ from fsopt.errors import InputError, choices
 from fsopt.wording import counted, quoted
 
 MAX_CLASSES = 100
+"""A column with more values is a measurement or an id."""
+_MANY_CLASSES = 10
+"""With more classes than this, a tiny one suggests that the values are no classes."""
+_SMALLEST_CLASS = 3
+"""Fewer rows cannot be split for training, tuning and testing."""
+_FEW_FRACTIONS = 5
+"""Up to this many fractional values may be doses or grades."""
 
 
 def refuse_continuous(labels: np.ndarray, name: str) -> None:
     tally = Counter(labels[labels != ""])
     values = [parse(label) for label in tally]
     numbers = [value for value in values if not isinstance(value, str)]
-    is_sparse = len(tally) > MAX_CLASSES or (len(tally) > 10 and min(tally.values()) < 3)
-    is_fractional = len(tally) > 5 and not all(number.is_integer() for number in numbers)
+    is_sparse = len(tally) > MAX_CLASSES or (
+        len(tally) > _MANY_CLASSES and min(tally.values()) < _SMALLEST_CLASS
+    )
+    is_fractional = len(tally) > _FEW_FRACTIONS and not all(
+        number.is_integer() for number in numbers
+    )
     if 2 * len(numbers) > len(values) and (is_sparse or is_fractional):
         raise FixableError(
             f"target: {name!r} is continuous, with {len(tally):,} different numbers. Set "

@@ -21,6 +21,9 @@ from fsopt.datasets.shaping.margins import without_margins
 from fsopt.errors import InputError
 from fsopt.wording import counted
 
+_FEWEST_FOR_MARGINS = 5
+"""In fewer rows with no header, such as rows to predict, an empty column is a missing value."""
+
 
 def _decimal_mark(rows: Sequence[Row], origin: str, reading: Reading, delimiter: str) -> str:
     if reading.decimal:
@@ -126,7 +129,7 @@ def _trimmed(grid: Grid, reading: Reading) -> Shaped:
         # Without names, an empty column in the middle still holds its place.
         inside = np.flatnonzero(~empty)
         spare = [j for j in spare if not (len(inside) and inside[0] < j < inside[-1])]
-        spare = [] if reading.header is False and len(blank) < 5 else spare
+        spare = [] if reading.header is False and len(blank) < _FEWEST_FOR_MARGINS else spare
     fills = (~blank).sum(axis=1)
     grid, fills = grid.without(spare).take_rows(fills > 0), fills[fills > 0]
     if not len(grid.values):

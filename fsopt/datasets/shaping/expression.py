@@ -15,6 +15,9 @@ from fsopt.datasets.spec import NCBI_COUNTS, DatasetSpec
 from fsopt.errors import InputError
 from fsopt.wording import quoted
 
+_MOST_LABELS = 10
+"""More labels than this would bury the advice."""
+
 
 def _no_expression(series: Grid, supplements: Sequence[str], spec: DatasetSpec) -> InputError:
     """What to say of an RNA-seq series, whose matrix has labels but no values."""
@@ -22,7 +25,7 @@ def _no_expression(series: Grid, supplements: Sequence[str], spec: DatasetSpec) 
     if spec.target:
         codes, levels = code(series.labels(series.find(spec.target.column, "target")))
         tally = [f"{level} ({(codes == at).sum()})" for at, level in enumerate(levels)]
-        found = f" with the labels {', '.join(tally)}," if len(levels) <= 10 else ""
+        found = f" with the labels {', '.join(tally)}," if len(levels) <= _MOST_LABELS else ""
     files = f" Its supplementary files: {quoted(supplements)}." if supplements else ""
     return InputError(
         f"{series.origin} describes {len(series.values):,} samples,{found} but holds no expression "

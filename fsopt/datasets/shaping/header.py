@@ -12,6 +12,15 @@ from fsopt.datasets.formats.content import HEAD_ROWS, Reading, Row
 from fsopt.errors import InputError
 
 _HEAD_COLUMNS = 200
+"""With the last two, where a target often is, these show what a wide table's rows are."""
+_LEFT_MARGIN = 999
+"""A row with nothing in this many cells is empty."""
+_FULL_ROW = 0.7
+"""A row that fills this share of the usual cells is too full to be a title."""
+_FEWEST_COUNTED = 3
+"""A row of data can be 0, 1 or 1, 2, but is seldom a longer count."""
+_SURELY_COUNTED = 5
+"""A count this long names the columns, even if other cells stand beside it."""
 
 
 def filled(row: Row) -> int:
@@ -34,7 +43,11 @@ def _is_header(first: list[float | str], body: list[list[float | str]]) -> bool:
     """Whether `first` names the columns of `body`, or is one more row of it."""
     numbers = [value for value in first if _is_number(value)]
     counts = [list(range(start, start + len(numbers))) for start in (0, 1)]
-    if len(numbers) >= max(3, min(5, len(first))) and numbers in counts and first[0] == numbers[0]:
+    if (
+        len(numbers) >= max(_FEWEST_COUNTED, min(_SURELY_COUNTED, len(first)))
+        and numbers in counts
+        and first[0] == numbers[0]
+    ):
         return True
     names = data = 0
     for position, value in enumerate(first):
@@ -59,19 +72,22 @@ def find_header(
     if reading.header and reading.header is not True:
         start = reading.header - 1
         return start + 1, _names(rows[start]) if start < len(rows) else []
-    used = list(islice((index for index, row in enumerate(rows) if filled(row[:999])), HEAD_ROWS))
+    used = list(
+        islice((index for index, row in enumerate(rows) if filled(row[:_LEFT_MARGIN])), HEAD_ROWS)
+    )
     if not used:
         return len(rows), []
     ends = [[*row[:_HEAD_COLUMNS], *row[_HEAD_COLUMNS:][-2:]] for row in (rows[i] for i in used)]
     head = [[value_of(cell, decimal) for cell in row] for row in ends]
     fills = [filled(row) for row in ends]
+    # The upper quartile, since titles and gaps only ever lower the count.
     usual = sorted(fills)[len(fills) * 3 // 4]
 
     def is_title(at: int) -> bool:
         if fills[at] < min(2, usual) or str(head[at][0]).startswith("# "):
             return fills[at] < usual
         words = sum(map(is_word, head[at]))
-        if fills[at] < 0.7 * usual and fills[at] < usual - 1:
+        if fills[at] < _FULL_ROW * usual and fills[at] < usual - 1:
             return 2 * words >= fills[at]
         # Group names above the column names: the next row has more distinct words.
         after = head[at + 1] if at + 2 < len(head) else []

@@ -12,6 +12,14 @@ from fsopt.datasets.shaping.header import shape
 _SUMMARY = re.compile(
     r"(?i)((grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|sem|min|max|count) ?:?"
 )
+_FOOT_ROWS = 20
+"""Totals and remarks take fewer rows than this."""
+_LAST_SAFE_ROW = 2
+"""Rows up to this index are data, and show what the first column's cells look like."""
+_REMARK_CELLS = 2
+"""A remark fills a label and a text at most, and no more than a third of a row."""
+_MOST_NAMED = 8
+"""More would make the note too long to read."""
 
 
 def without_margins(grid: Grid, fills: np.ndarray) -> Shaped:
@@ -31,20 +39,20 @@ def without_margins(grid: Grid, fills: np.ndarray) -> Shaped:
         and not recurs
     ):
         data[0] = False
-    for row in range(len(data) - 1, max(2, len(data) - 20), -1):
+    for row in range(len(data) - 1, max(_LAST_SAFE_ROW, len(data) - _FOOT_ROWS), -1):
         cells = next((cells for cells in words.values() if cells[row]), None)
         if cells is None or (cells == cells[row]).sum() > 1:
             break
         is_remark = (
-            fills[row] <= min(2, len(grid.names) // 3)
+            fills[row] <= min(_REMARK_CELLS, len(grid.names) // 3)
             and cells is words.get(0)
-            and shape(cells[row]) not in map(shape, cells[:3])
+            and shape(cells[row]) not in map(shape, cells[: _LAST_SAFE_ROW + 1])
         )
         if not (is_remark or _SUMMARY.fullmatch(cells[row])):
             break
         data[row] = False
     if data.all() or not data.any():
         return Shaped(grid)
-    lines = ", ".join(map(str, grid.places.lines[~data][:8]))
+    lines = ", ".join(map(str, grid.places.lines[~data][:_MOST_NAMED]))
     note = f"Left out as units, headings, totals or remarks: row {lines} of {grid.origin}."
     return Shaped(grid.take_rows(data), notes=(note,))

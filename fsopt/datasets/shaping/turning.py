@@ -21,6 +21,8 @@ SAMPLE = "sample"
 # featureCounts puts these numbers before the samples, and HTSeq its tallies after the genes.
 _GENE_COORDINATES = {"chr", "start", "end", "strand", "length"}
 _TALLY = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
+_NAMING_COLUMNS = 4
+"""The features' names are among the first annotations. Later ones are descriptions or flags."""
 
 
 def _is_annotation(grid: Grid, column: int) -> bool:
@@ -49,7 +51,9 @@ def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] =
     if feature_names:
         naming = grid.find(feature_names, "feature_names")
     else:
-        naming = max(annotations[:4] or [0], key=lambda j: len(set(grid.labels(j)) - {""}))
+        naming = max(
+            annotations[:_NAMING_COLUMNS] or [0], key=lambda j: len(set(grid.labels(j)) - {""})
+        )
     ignored = [j for j in annotations if j != naming]
     gone = {naming, *ignored, *map(grid.named, drop)}
     samples = [j for j in range(len(grid.names)) if j not in gone]

@@ -7,7 +7,9 @@ from fsopt.datasets.roles.subjects.resemblance import spread_over
 from fsopt.slabs import slabs
 
 _MOST_COLUMNS = 256
+"""Rows that agree in this many columns agree in the rest."""
 _REFERENCE_ROWS = 1000
+"""Enough to know each column's spread and common values."""
 _NEAR = 0.1
 """The root mean square difference of a near copy, in standard deviations."""
 _ISOLATION = 5
@@ -17,8 +19,11 @@ _FALSE_SHARE = 1e-3
 _EDITABLE_FROM = 6
 """With this many columns, a copy may differ freely in one cell."""
 _GRIDS = 8
+"""Each leaves out other columns, and gives a pair that a cell's wall parted another chance."""
 _GRID_AXES = 8
+"""Enough that unrelated rows seldom share a cell."""
 _PAIRS_AT_ONCE = 4096
+"""Bounds the memory of comparing pairs with the reference rows."""
 
 
 def _standardised(X: np.ndarray) -> np.ndarray:

@@ -26,6 +26,8 @@ OFTEN_BLANK = 1 / 3
 _NO_ID = MISSING_AMONG_NUMBERS | {"", "unknown"}
 _FIRST_NUMBERS = 3
 """Numberings start together if they start this close, since a first subject may drop out."""
+_WIDEST_COUNT = 2
+"""Ids that count up span less than this many times their number, even after drop-outs."""
 
 
 @dataclass(frozen=True)
@@ -123,4 +125,4 @@ def numbers_in(labels: np.ndarray) -> np.ndarray:
 def _start_of_count(labels: np.ndarray) -> float:
     """The first number of ids that count up with few gaps, or else NaN."""
     numbers = np.unique(numbers_in(labels[labels != ""]))
-    return numbers[0] if np.ptp(numbers) < 2 * len(numbers) else np.nan
+    return numbers[0] if np.ptp(numbers) < _WIDEST_COUNT * len(numbers) else np.nan

@@ -26,6 +26,11 @@ _OTHER = re.compile(
 _TCGA = r"^(TCGA[-_.]\w\w[-_.][A-Za-z0-9]{4})"
 _SEPARATOR = "[-_. /]"
 _MOST_PARTS = 5
+"""No code has more parts after its subject, and each one tried costs time."""
+_MOST_SPACES = 2
+"""A label with more spaces is a sentence."""
+_CODED_SHARE = 0.9
+"""Short of 1, since a few ids are typed as words."""
 
 
 class Naming(IntEnum):
@@ -53,8 +58,10 @@ def naming_of(name: str) -> Naming:
 
 def are_codes(labels: list[str]) -> bool:
     """P01 or 309_1, as against words and sentences."""
-    coded = sum(bool(re.search(r"\d", label)) and label.count(" ") <= 2 for label in labels)
-    return coded >= 0.9 * len(labels)
+    coded = sum(
+        bool(re.search(r"\d", label)) and label.count(" ") <= _MOST_SPACES for label in labels
+    )
+    return coded >= _CODED_SHARE * len(labels)
 
 
 def is_serial(ending: str) -> bool:

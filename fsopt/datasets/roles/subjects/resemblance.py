@@ -8,11 +8,13 @@ import numpy as np
 from fsopt.datasets.roles.subjects.partitions import Pairs
 
 _MOST_PAIRS = 1000
+"""This and the next two cap the work, at sizes where sampling error is small beside a likeness."""
 _MOST_COLUMNS = 200
 _REFERENCE_ROWS = 2000
 _KNOTS = 32
 """Ranks are interpolated between this many quantiles, for speed."""
 _CHANCE_PAIRS = 2000
+"""More than `_MOST_PAIRS`, so that the baseline adds little error."""
 _SURE = 4.5
 """Standard errors. Pairs share rows and many columns are tried, so the usual 2 is far too few."""
 

@@ -7,7 +7,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from fsopt.datasets.roles.identifiers import is_date
+from fsopt.datasets.cells.names import FEWEST_SUBJECTS
+from fsopt.datasets.roles.identifiers import LONG_ID, is_date
 from fsopt.datasets.roles.subjects import names
 from fsopt.datasets.roles.subjects.ids import ALIKE, OFTEN_BLANK, SAME_TARGET, Ids, Rows, numbers_in
 from fsopt.datasets.roles.subjects.names import Naming
@@ -25,23 +26,28 @@ from fsopt.datasets.spec import Part
 _VERY_ALIKE = 0.5
 """Rows this alike suggest one subject with no help from a name. A site seldom does as much."""
 _FAIRLY_ALIKE = 0.25
+"""Rows this alike suggest one subject if their column also looks like an id."""
 _MEASURED = 0.6
 """A measurement's neighbouring values keep at least this share of its equal values' likeness."""
-_FEWEST_NAMED = 5
 _FEWEST_UNNAMED = 10
 """Fewer groups than this are more often sites or kinds than subjects."""
 _FEW_ROWS = 4
 """A site has more rows than this, and a subject often no more."""
 _LARGEST_SHARE = 0.25
 """A value that fills more of an unnamed column is a category's."""
-_LONG_ID = 1000
-"""Few measurements are whole numbers that never fall below this."""
 _MOSTLY_DISTINCT = 0.8
 """An unnamed column with more distinct values than this repeats them by chance."""
 _MANY_GROUPS = 15
 """More than a category has, so that moderate evidence is enough."""
 _SAMPLE_ROWS = 5000
+"""With `_SAMPLE` values or labels, enough for a first look at a column."""
 _SAMPLE = 200
+_BLOCKS_PER_VALUE = 1.05
+"""Over 1, since a few rows get appended out of order."""
+_SPAN_OF_COUNT = 1.1
+"""Over 1, since a few subjects drop out of a numbering."""
+_EVEN_SIZES = 0.25
+"""Subjects' numbers of rows vary by less than this share. A measurement's values vary more."""
 
 
 class Verdict(Enum):
@@ -92,7 +98,7 @@ def _gathers_like_rows(rows: Rows, column: int) -> bool:
     """A cheap test for a column of numbers whose name says nothing."""
     numbers = rows.grid.values[rows.chosen, column]
     values, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    if len(values) < _FEWEST_NAMED or sizes.max() > _LARGEST_SHARE * len(numbers):
+    if len(values) < FEWEST_SUBJECTS or sizes.max() > _LARGEST_SHARE * len(numbers):
         return False
     if np.isnan(numbers).mean() >= OFTEN_BLANK and sizes.max() == 1:
         return bool((values == np.rint(values)).all())  # Perhaps an id on first rows only.
@@ -132,16 +138,16 @@ def _candidates(rows: Rows, column: int, is_feature: bool) -> Iterator[_Candidat
 
 def _is_in_blocks(codes: np.ndarray) -> bool:
     """Whether the rows of each value follow one another."""
-    return bool(np.count_nonzero(np.diff(codes)) + 1 <= 1.05 * count(codes))
+    return bool(np.count_nonzero(np.diff(codes)) + 1 <= _BLOCKS_PER_VALUE * count(codes))
 
 
 def _is_laid_out_as_ids(numbers: np.ndarray) -> bool:
     """Unlike a measurement's values, ids come in blocks, skip no number, are even or are long."""
     known = numbers[~np.isnan(numbers)]
     values, sizes = np.unique(known, return_counts=True)
-    is_count = np.ptp(values) < 1.1 * len(values)
-    is_even = sizes.std() <= 0.25 * sizes.mean()
-    return bool(_is_in_blocks(renumbered(known)) or is_even or is_count or values[0] >= _LONG_ID)
+    is_count = np.ptp(values) < _SPAN_OF_COUNT * len(values)
+    is_even = sizes.std() <= _EVEN_SIZES * sizes.mean()
+    return bool(_is_in_blocks(renumbered(known)) or is_even or is_count or values[0] >= LONG_ID)
 
 
 def _neighbours(numbers: np.ndarray, kept: np.ndarray) -> Pairs:
@@ -220,7 +226,7 @@ def _judge(rows: Rows, candidate: _Candidate, kept: np.ndarray, classes: int) ->
     sizes = np.bincount(ids.codes)
     if count(ids.codes[kept]) == len(kept) or len(sizes) <= 2:
         return Verdict.NOTHING
-    is_many = len(sizes) >= _FEWEST_NAMED
+    is_many = len(sizes) >= FEWEST_SUBJECTS
     if naming == Naming.SUBJECT or (naming == Naming.BARE_PERSON and is_many):
         return Verdict.SUBJECTS
     if naming <= Naming.RECORD:
@@ -228,7 +234,10 @@ def _judge(rows: Rows, candidate: _Candidate, kept: np.ndarray, classes: int) ->
         if is_many:
             return _judge_record(evidence)
         return Verdict.UNCLEAR if evidence.features.exceeds(ALIKE) else Verdict.NOTHING
-    if len(sizes) <= max(_FEWEST_NAMED - 1, classes) or sizes.max() > _LARGEST_SHARE * sizes.sum():
+    if (
+        len(sizes) <= max(FEWEST_SUBJECTS - 1, classes)
+        or sizes.max() > _LARGEST_SHARE * sizes.sum()
+    ):
         return Verdict.NOTHING
     evidence = _Evidence(rows, ids, kept)
     if candidate.endings:
