@@ -7,10 +7,8 @@ import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import matching
-from fsopt.datasets.cells.messages import FixableError
 from fsopt.datasets.cells.names import spaced
 from fsopt.datasets.cells.values import code, label_key, truth
-from fsopt.datasets.roles.positive import guess_positive
 from fsopt.datasets.spec import DatasetSpec
 from fsopt.errors import InputError, choices
 from fsopt.wording import counted, quoted
@@ -59,9 +57,7 @@ def _by_codes(statuses: Sequence[str]) -> list[str] | None:
     return [truths["true"]] if "true" in truths else []
 
 
-def _event_among(
-    statuses: Sequence[str], sizes: list[int], name: str, spec: DatasetSpec
-) -> list[str]:
+def _event_among(statuses: Sequence[str], name: str, spec: DatasetSpec) -> list[str]:
     names = [one.target.column for one in (spec, *spec.sources) if one.target]
     is_reversed = any(_NAMED_FOR_NO_EVENT.search(spaced(one)) for one in (name, *names))
     coded = _by_codes(statuses)
@@ -69,13 +65,11 @@ def _event_among(
         return worded
     if coded is not None and not is_reversed:
         return coded
-    guess = guess_positive(statuses, sizes) if len(statuses) == 2 else statuses[0]
-    if coded and len(statuses) == 2:
-        guess = statuses[1 - statuses.index(coded[0])]
-    raise FixableError(
-        f"positive: say which value of {name!r} is the event, of {quoted(statuses)}. Rows with "
-        f"another value count as censored. For example, add `positive: {guess!r}` to the dataset.",
-        positive=guess,
+    # No guess is offered, since a wrong one would reverse every finding.
+    keys = " or ".join(f"`positive: {status!r}`" for status in statuses)
+    raise InputError(
+        f"positive: say which value of {name!r} is the event, by adding {keys} to the dataset. "
+        "Rows with another value count as censored."
     )
 
 
@@ -117,7 +111,7 @@ def encode_events(
     elif usual in statuses:
         found = [usual]
     else:
-        found = _event_among(statuses, np.bincount(codes).tolist(), name, spec)
+        found = _event_among(statuses, name, spec)
     if not found:
         raise InputError(
             f"target: {name!r} has no events, since every row of {grid.origin} is "
