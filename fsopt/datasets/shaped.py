@@ -45,6 +45,11 @@ class Shaped:
     def source(self) -> str:
         return self.declared.credit or self.grid.origin
 
+    @property
+    def guessed_encoding(self) -> str | None:
+        """What `encoding:` would have to say for a legacy file to be read as it was."""
+        return self.grid.places.guessed_encoding
+
     def with_grid(self, grid: Grid, *notes: str) -> Self:
         """The result of a step, with what the user should know of it."""
         return replace(self, grid=grid, notes=(*self.notes, *notes))

@@ -49,6 +49,11 @@ class Grid:
         """This grid, with more of its columns as annotations."""
         return replace(self, annotations=self.annotations.union(names))
 
+    def guessing(self, encoding: str | None) -> Self:
+        """This grid, with the encoding that was guessed for its text, if any was."""
+        guessed = encoding or self.places.guessed_encoding
+        return replace(self, places=replace(self.places, guessed_encoding=guessed))
+
     @cached_property
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
@@ -83,6 +88,7 @@ class Grid:
         else:
             annotations_first = sorted(self.names, key=lambda other: other not in self.annotations)
             hint = choices(name, annotations_first)
+        hint += self.places.encoding_advice
         raise InputError(f"{key}: {self.origin} has no column {name!r}. {hint}")
 
     def labels(self, column: int) -> np.ndarray:
@@ -138,4 +144,4 @@ class Grid:
             values=np.hstack([self.values, other.values]),
             words=self.words | {width + column: cells for column, cells in other.words.items()},
             annotations=self.annotations | other.annotations,
-        )
+        ).guessing(other.places.guessed_encoding)

@@ -77,3 +77,4 @@ class Content:
     cells: Typed | Written | Separated | Matrix
     declared: Declared = field(default_factory=Declared)
     notes: tuple[str, ...] = ()
+    guessed_encoding: str | None = None

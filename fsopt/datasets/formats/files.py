@@ -4,12 +4,13 @@ import gzip
 import io
 import re
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 from fsopt.datasets.cells.limits import MAX_BYTES
 from fsopt.datasets.formats.content import Content, Reading
 from fsopt.datasets.formats.registry import DELIMITED, Format, format_names, format_of
-from fsopt.datasets.text import decode
+from fsopt.datasets.text import decode_table
 from fsopt.errors import InputError, choices
 
 _MARKUP = re.compile(r'(?i)\s*(<!doctype|<html|<\?xml|<table|\{"|\[\{)')
@@ -56,13 +57,15 @@ def read_file(path: Path, reading: Reading) -> Content:
     data, origin = _read_bytes(path), path.name
     if binary := format_of(data):
         return _read_binary(binary, data, origin, reading)
-    if (text := decode(data, reading.encoding)) is None:
+    if (decoded := decode_table(data, reading.encoding)) is None:
         raise InputError(
             f"{origin} is not {format_names()}. If it is text, save it as UTF-8 or set `encoding:`."
         )
     del data
+    text, guessed = decoded
     if _MARKUP.match(text):
         raise InputError(
             f"{origin} holds a web page, XML or JSON. Save the table as {format_names()}."
         )
-    return (format_of(text) or DELIMITED).read(text, origin, reading)
+    content = (format_of(text) or DELIMITED).read(text, origin, reading)
+    return replace(content, guessed_encoding=guessed)

@@ -13,6 +13,7 @@ from fsopt.datasets.shaping.header import refuse_repeated_names
 from fsopt.datasets.shaping.joining import join_labels
 from fsopt.datasets.shaping.turning import turn
 from fsopt.datasets.spec import DatasetSpec
+from fsopt.wording import quoted
 
 
 def locate(folder: Path, path: str) -> Path:
@@ -33,6 +34,15 @@ def _of_matrix(matrix: Matrix, origin: str) -> Shaped:
     return join_labels(values, annotations, matrix.key)
 
 
+def _encoding_notes(grid: Grid) -> list[str]:
+    if not grid.places.guessed_encoding:
+        return []
+    # Names only: a cell could hold a patient's, and notes are published.
+    names = [name for name in grid.names if not name.isascii()]
+    shown = f" with the columns {quoted(names, 3)}" if names else ""
+    return [f"Check the letters of {grid.origin}{shown}.{grid.places.encoding_advice}"]
+
+
 def shape_content(content: Content, origin: str, reading: Reading) -> Shaped:
     if isinstance(content.cells, Matrix):
         shaped = _of_matrix(content.cells, origin)
@@ -40,7 +50,9 @@ def shape_content(content: Content, origin: str, reading: Reading) -> Shaped:
         shaped = read_cells(content.cells, origin, reading)
     if not reading.features_in_rows or shaped.grid.places.turned:
         refuse_repeated_names(shaped.grid)
-    return replace(shaped, declared=content.declared, notes=content.notes + shaped.notes)
+    grid = shaped.grid.guessing(content.guessed_encoding)
+    notes = (*_encoding_notes(grid), *content.notes, *shaped.notes)
+    return replace(shaped, grid=grid, declared=content.declared, notes=notes)
 
 
 def read_as_written(path: Path, reading: Reading) -> Shaped:
@@ -54,5 +66,6 @@ def read_samples(path: Path, spec: DatasetSpec, wanted: str | None = None) -> Sh
     )
     shaped = read_as_written(path, reading)
     if spec.features_in_rows and not shaped.grid.places.turned:
-        return turn(shaped, spec.feature_names, spec.drop)
+        turned = turn(shaped, spec.feature_names, spec.drop)
+        return turned.with_grid(turned.grid.guessing(shaped.guessed_encoding))
     return shaped
