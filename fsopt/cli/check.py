@@ -7,10 +7,13 @@ import numpy as np
 from fsopt.cli.console import duration, print_table, say
 from fsopt.cli.progress import job_count
 from fsopt.datasets.table import Table
+from fsopt.results.manifest import DatasetInfo
 from fsopt.runners.estimate import estimate_time
 from fsopt.runners.plan import Plan
 from fsopt.runners.pool import Pool
 from fsopt.runners.spec_file import load_spec
+from fsopt.tasks.common.adequacy import criteria, verdict
+from fsopt.tasks.common.tables import cohorts
 from fsopt.wording import counted
 
 _MOST_FEATURES = 40
@@ -24,11 +27,13 @@ def check_spec(spec: str, overrides: list[str], workers: int | None) -> bool:
     plan = Plan(load_spec(spec, overrides))
     reading = time.monotonic() - start
     for dataset in plan.datasets:
-        if dataset.table:
+        if dataset.table and not dataset.info.development_of:
             say(dataset.info.name, "bold")
             say(describe_shape(dataset.table))
             _print_features(dataset.table)
-            print_notes(dataset.table)
+            if found := criteria(cohorts(dataset.table)[0]):
+                say(verdict(found))
+            print_notes(dataset.info)
     for remark in plan.spec.unread_keys():
         say(f"Note: {remark}", "yellow")
     say(f"Methods: {', '.join(plan.labels)}")
@@ -61,7 +66,7 @@ def describe_shape(table: Table) -> str:
     return text
 
 
-def print_notes(table: Table) -> None:
+def print_notes(table: Table | DatasetInfo) -> None:
     for note in table.notes:
         say(f"Note: {note}", "yellow")
     for suspicion in table.suspicions:

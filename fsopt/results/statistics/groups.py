@@ -16,6 +16,8 @@ from fsopt.results.statistics.association import association, level_counts
 
 Levels = dict[int, tuple[str, ...]]
 COMPARISON = "n mean sd count share test statistic p_value p_adjusted"
+MOST_LEVELS = 12
+"""More levels may be names or numbers that identify subjects, and so are not listed."""
 _COLUMNS_AT_ONCE = 2048
 
 
@@ -45,6 +47,15 @@ def unit_shares(codes: np.ndarray, width: int, unit: np.ndarray) -> np.ndarray:
     cells = unit[known] * width + codes[known].astype(np.intp)
     tally = np.bincount(cells, minlength=(unit.max() + 1) * width).reshape(-1, width)
     return tally / tally.sum(axis=1, keepdims=True).clip(1)
+
+
+def quartiles(X: np.ndarray) -> np.ndarray:
+    """Three rows, as from `np.nanquantile`, which loops over columns and warns of an empty one."""
+    ordered, columns = np.sort(X, axis=0), np.arange(X.shape[1])  # NaN sorts last
+    last = (np.count_nonzero(~np.isnan(X), axis=0) - 1).clip(0)
+    places = np.outer([0.25, 0.5, 0.75], last)
+    low, high = (ordered[end(places).astype(np.intp), columns] for end in (np.floor, np.ceil))
+    return low + (high - low) * (places % 1)
 
 
 def named_comparisons(

@@ -12,9 +12,11 @@ from fsopt.results.report.tables.exhibit import Exhibit, Rows, bold_if
 from fsopt.results.report.tables.scores import mean_and_sd
 from fsopt.results.report.words import UNDEFINED, p_value, percent, sentences
 from fsopt.results.statistics.adjust import LEVEL
+from fsopt.results.statistics.groups import MOST_LEVELS
 from fsopt.wording import listed
 
-_MOST_FEATURES, _MOST_LEVELS, _MOST_GROUPS = 50, 12, 30
+SPLIT_SUBJECTS = "A subject whose rows differ in level counts in part for each."
+_MOST_FEATURES, _MOST_GROUPS = 50, 30
 _TESTS = {
     "welch t": "Welch's t-test",
     "paired t": "the paired t-test",
@@ -48,9 +50,7 @@ def compared(
     used = listed(_TESTS.get(test, test) for test in dict.fromkeys(chosen["test"]) if test)
     note = sentences(
         "Mean ± SD, or count (share), of the values present.",
-        "A subject whose rows differ in level counts in part for each."
-        if (rows["count"] % 1 > 0).any()
-        else "",
+        SPLIT_SUBJECTS if (rows["count"] % 1 > 0).any() else "",
         f"P-values are from {used}," if used else "P-values are",
         f"adjusted by {'Holm' if key == 'outcome' else 'Benjamini and Hochberg'}'s method; bold "
         "is below 0.05.",
@@ -79,8 +79,7 @@ def _feature_rows(name: str, rows: pd.DataFrame, by: str, groups: list[Any]) -> 
         name += " †"
     adjusted = bold_if(first.p_adjusted < LEVEL and not descriptive, p_value(first.p_adjusted))
     tested = [p_value(first.p_value), adjusted]
-    # So many levels may be names or numbers that identify subjects.
-    if len(levels) > _MOST_LEVELS:
+    if len(levels) > MOST_LEVELS:
         return [[f"{name} ({len(levels):,} levels)", *[""] * len(groups), *tested]]
     return [
         [f"{name}: {level}" if level else name]
@@ -93,7 +92,11 @@ def _feature_rows(name: str, rows: pd.DataFrame, by: str, groups: list[Any]) -> 
 def _cell(row: Any) -> str:
     if math.isnan(row.count):
         return mean_and_sd(Score(row.mean, row.sd))
-    return f"{subject_count(row.count)} ({percent(row.share)})"
+    return count_and_share(row.count, row.share)
+
+
+def count_and_share(count: float, share: float) -> str:
+    return f"{subject_count(count)} ({percent(share)})"
 
 
 def subject_count(count: float) -> str:

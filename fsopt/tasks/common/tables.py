@@ -15,6 +15,7 @@ from fsopt.datasets.table import Table, TargetHolds
 from fsopt.errors import InputError, choices
 from fsopt.results.manifest import SIMULATED_SUFFIX, DatasetInfo
 from fsopt.settings import Many
+from fsopt.tasks.common.imputation import imputation_notes
 from fsopt.tasks.common.spec import Dataset, Fault, Spec
 
 
@@ -38,6 +39,7 @@ class TableSpec(Spec):
         datasets: dict[str, Dataset] = {}
         for entry in self.dataset:
             table = load_table(entry, self.target_holds, folder)
+            table = replace(table, notes=(*table.notes, *imputation_notes(table)))
             try:
                 prepared = self.prepared(table, methods)
             except InputError as error:

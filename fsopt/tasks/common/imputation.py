@@ -1,0 +1,35 @@
+"""Notes on features whose values are mostly filled in, and not measured."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fsopt.datasets.table import Table
+from fsopt.wording import counted, quoted
+
+_MOST = 0.5
+
+
+def imputation_notes(table: Table) -> Iterator[str]:
+    gaps = np.isnan(table.X)
+    parts = {"the table": gaps}
+    if table.external is not None:
+        parts = {
+            "the development rows": gaps[~table.external],
+            "the test file": gaps[table.external],
+        }
+    for whose, part in parts.items():
+        if text := mostly_imputed(table.features, part.mean(axis=0), whose):
+            yield f"{text} A model can then learn who was measured, and not what was found."
+
+
+def mostly_imputed(features: Sequence[str], missing: np.ndarray, whose: str) -> str:
+    """`missing` is each feature's share of rows. Empty if every feature is mostly measured."""
+    worst = [at for at in np.argsort(-missing, kind="stable") if missing[at] > _MOST]
+    if not worst:
+        return ""
+    return (
+        f"In {whose}, {missing.mean():.0%} of values are missing and are imputed. Most are imputed "
+        f"in {len(worst):,} of {counted(len(features), 'feature')}: "
+        f"{quoted(features[at] for at in worst)}."
+    )

@@ -1,0 +1,81 @@
+"""The TRIPOD+AI checklist, pointing only to what this run has."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from fsopt.results.report.tables.exhibit import Exhibit
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.words import sentences
+from fsopt.tasks.common.tripod import CHECKLIST, Item
+
+_TITLES = {
+    Section.DATA: "What was predicted, and from whom",
+    Section.ANSWER: "The answer",
+    Section.MARKERS: "Which markers",
+    Section.TRUST: "How far to trust it",
+    Section.MODEL: "The final model",
+    Section.METHODS: "Methods",
+}
+
+
+class Checklist(Topic):
+    section = Section.APPENDIX
+
+    def tables(self) -> Iterator[Exhibit]:
+        if self._has("summary"):
+            groups = [
+                [[item.number, item.asks, self._answer(item)] for item in items]
+                for items in CHECKLIST.values()
+            ]
+            note = sentences(
+                "Items are numbered as by Collins et al. (BMJ 2024, doi:10.1136/bmj-2023-078378), "
+                "and shortened: submit the published form. A name in quotes is a section of this "
+                "report.",
+                self.study.cautions(self.study.datasets),
+            )
+            header = ["Item", "What to report", "Where it is answered"]
+            yield Exhibit("tripod_ai", "TRIPOD+AI checklist", header, groups, note, 2, True)
+
+    def _answer(self, item: Item) -> str:
+        by_section: dict[Section | None, list[str]] = {}
+        for pointer in item.pointers:
+            if self._has(pointer.needs):
+                by_section.setdefault(pointer.section, []).append(pointer.text)
+        places = "; ".join(
+            f"“{_TITLES[section]}”: {', '.join(texts)}" if section else "; ".join(texts)
+            for section, texts in by_section.items()
+        )
+        hints = [h.text for h in item.hints if self._has(h.suits) and not self._has(h.lacks)]
+        if not places:
+            return sentences("For the author.", *hints)
+        return sentences(f"{places}.", f"For the author: {item.rest}." if item.rest else "", *hints)
+
+    def _has(self, name: str) -> bool:
+        return self._facts.get(name, not self.study.rows(name).empty)
+
+    @cached_property
+    def _facts(self) -> dict[str, bool]:
+        study, cohort = self.study, self.study.rows("cohort")
+        datasets, spec = study.datasets, study.manifest.spec
+        features = cohort[cohort["role"] == "feature"] if len(cohort) else cohort
+        return {
+            "source": any(dataset.source for dataset in datasets),
+            "notes": any(dataset.notes for dataset in datasets),
+            "classes": any(dataset.classes for dataset in datasets),
+            "no_classes": not any(dataset.classes for dataset in datasets),
+            "two_classes": any(len(dataset.classes) == 2 for dataset in datasets),
+            "studies": any(dataset.studies for dataset in datasets),
+            "study_folds": any(dataset.validation == "studies" for dataset in datasets),
+            "test": any(dataset.validation == "external" for dataset in datasets),
+            "cohorts": len(cohort) > 0 and bool((cohort["cohort"] == "validation").any()),
+            "categories": len(features) > 0 and bool((features["level"] != "").any()),
+            "threshold": bool(spec.get("threshold")),
+            "probability": "probability" in study.rows("predictions"),
+            "class_weight": any(
+                method.settings.get("search", {}).get("class_weight")
+                for method in study.manifest.methods
+            ),
+        }
+
+
+TOPICS = (Checklist,)

@@ -1,0 +1,81 @@
+"""Whether there were subjects enough for the candidate features."""
+
+import math
+from collections.abc import Iterator
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.words import number, sentences
+from fsopt.tasks.common.adequacy import ASSUMPTION, ratio_text, verdict
+from fsopt.tasks.common.group_exhibit import subject_count
+
+_CRITERIA = {
+    "shrinkage": "Subjects needed for effects to shrink by 10% at most",
+    "optimism": "Subjects needed for R² to be flattered by 0.05 at most",
+    "overall_risk": "Subjects needed to know the overall risk within 0.05",
+    "residual_sd": "Subjects needed to know the residual SD within 10%",
+    "mean": "Subjects needed to know the mean outcome within 10%",
+}
+
+
+class SampleSize(Topic):
+    section = Section.DATA
+
+    def tables(self) -> Iterator[Exhibit]:
+        note = sentences(
+            "The minimum is the largest of the numbers needed, by the criteria of Riley et al. for "
+            "an unpenalised regression on every candidate. A stronger signal than assumed needs "
+            "fewer subjects. Held-out scores stay honest in a smaller sample, but the model is "
+            "less certain. A category has one parameter less than its levels.",
+            "Events are the subjects of the rarest class."
+            if any(dataset.classes for dataset in self.study.datasets)
+            else "",
+            *self._counting(),
+        )
+        yield over_datasets(
+            self.study, "sample_size", "Sample size", ["Quantity", "Value"], self._rows, note
+        )
+
+    def _rows(self, dataset: DatasetInfo) -> Rows:
+        if not (criteria := self.study.records("sample_size", dataset.name)):
+            return []
+        first = criteria[0]
+        rows = [["Subjects for development", f"{first.subjects:,}"]]
+        rows += [["Candidate parameters", f"{first.parameters:,}"]]
+        if math.isnan(first.events):
+            rows += [["Subjects for each parameter", ratio_text(first.subjects / first.parameters)]]
+            rows += [["Assumed R²", number(first.r2)]]
+        else:
+            which = f" ({dataset.target}: {first.event})" if first.event else ""
+            rows += [[f"Events{which}", subject_count(first.events)]]
+            rows += [["Events for each parameter", ratio_text(first.events_per_parameter)]]
+            rows += [["Assumed Cox-Snell R²", f"{number(first.r2)} of {number(first.max_r2)}"]]
+        return [
+            *rows,
+            *([_CRITERIA[row.criterion], f"{row.needed:,}"] for row in criteria),
+            ["Minimum sample size", f"{max(row.needed for row in criteria):,}"],
+            ["Parameters that this sample supports", f"{first.supported_parameters:,}"],
+        ]
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if criteria := self.study.records("sample_size", dataset.name):
+            yield verdict(criteria)
+
+    def methods(self) -> Iterator[str]:
+        if len(self.study.rows("sample_size")):
+            yield (
+                "The minimum sample size was calculated for all candidate parameters by the "
+                f"criteria of Riley et al. (BMJ 2020;368:m441), assuming {ASSUMPTION}."
+            )
+            yield from self._counting()
+
+    def _counting(self) -> Iterator[str]:
+        datasets = self.study.datasets
+        if any(len(dataset.classes) > 2 for dataset in datasets):
+            yield "Each criterion had to hold for each class against the rest."
+        if any(dataset.subjects for dataset in datasets):
+            yield "A subject counts once, and in part for each outcome if its rows differ."
+
+
+TOPICS = (SampleSize,)
