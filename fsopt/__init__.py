@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fsopt.algorithms.optimizers.base import Optimizer
     from fsopt.algorithms.optimizers.contract import check_optimizer
     from fsopt.errors import InputError
-    from fsopt.runners.api import run
+    from fsopt.runners.api import run, validate
 
 __all__ = [
     "ELMClassifier",
@@ -30,6 +30,7 @@ __all__ = [
     "check_optimizer",
     "objective",
     "run",
+    "validate",
 ]
 
 # Loaded on use: the command line and its workers need few of these.
@@ -40,6 +41,7 @@ _HOMES = {
     "check_optimizer": "algorithms.optimizers.contract",
     "objective": "algorithms.functions",
     "run": "runners.api",
+    "validate": "runners.api",
 }
 
 

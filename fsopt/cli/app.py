@@ -135,6 +135,41 @@ def predict(
 
 
 @app.command()
+def validate(
+    folder: ResultsFolder,
+    data: Annotated[
+        Path, Argument(help="A new cohort, with the model's features and the outcome.")
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR2", help="A folder for the validation.")
+    ],
+    method: WhichMethod = None,
+    dataset: WhichDataset = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="A file with the outcome, joined by sample id.")
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The outcome, if not named as in training.")
+    ] = None,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="The subjects, if not named as in training.")
+    ] = None,
+) -> None:
+    """Score a final model, as it stands, on a new labelled cohort."""
+    from fsopt.cli.predict import announced_model
+    from fsopt.cli.validate import print_validation
+    from fsopt.runners.validation import CohortFiles, validate_model
+
+    model, files = (
+        announced_model(folder, method, dataset),
+        CohortFiles(data, labels, target, groups),
+    )
+    finished = validate_model(folder, model, files, output, print)
+    print_validation(finished)
+    _print_scale_warnings(finished.tables)
+
+
+@app.command()
 def serve(
     folder: ResultsFolder,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,

@@ -92,6 +92,18 @@ class Progress(BaseModel):
     failed: int = 0
 
 
+class FrozenModel(BaseModel):
+    """The model that a validation scores."""
+
+    study: str
+    dataset: str
+    basis: str
+    """How its study came by `estimate`."""
+    estimate: dict[str, tuple[float, float | None, float | None]]
+    """By metric: the mean, and the ends of its interval."""
+    cautions: list[str] = []
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     name: str
@@ -102,6 +114,8 @@ class Manifest(BaseModel):
     """What the run may write under a fixed name, as far as is known before its first job."""
     headline: str = ""
     """The metric that methods are ranked by, where it is not the task's usual one."""
+    frozen: FrozenModel | None = None
+    """Given where the folder holds no study, but a validation of another's final model."""
     jobs: Progress = Progress()
     seeds: list[int]
     permutations: int = 0

@@ -32,6 +32,16 @@ def stored_tables(folder: Folder, names: list[str]) -> Tables:
     return {Path(name).stem: read_csv(folder.path / name) for name in names if _is_table(name)}
 
 
+def tables_of_store(manifest: Manifest, folder: Folder, analysis: "Analysis") -> Tables:
+    from fsopt.results.tidy import tidy_tables
+
+    tidy = tidy_tables(manifest, folder.store, analysis)
+    if not manifest.frozen:
+        return tidy
+    # A validation has no search and no rival, and is not timed.
+    return {name: frame for name, frame in tidy.items() if len(frame) and name != "timings"}
+
+
 def rebuild(
     folder: Folder,
     analysis: "Analysis",
@@ -39,8 +49,6 @@ def rebuild(
     tell: Callable[[str], None],
 ) -> Manifest:
     """What `fsopt report` does."""
-    from fsopt.results.tidy import tidy_tables
-
     assert folder.manifest
     if lost := folder.lost_jobs():
         raise InputError(
@@ -58,7 +66,7 @@ def rebuild(
                 f"{folder.path / name} is missing or changed, so the report leaves it out. Run "
                 "the spec again to rebuild it."
             )
-    tidy = tidy_tables(manifest, folder.store, analysis)
+    tidy = tables_of_store(manifest, folder, analysis)
     report = report_files(manifest, tidy | from_data)
     folder.publish(manifest, csv_files(tidy) | report, None)
     return manifest

@@ -1,4 +1,4 @@
-"""fsopt.run."""
+"""fsopt.run and fsopt.validate."""
 
 import warnings
 from collections.abc import Mapping
@@ -21,6 +21,10 @@ class _Warner(Observer):
         warnings.warn(text, UserWarning, stacklevel=2)
 
 
+def _folder(output: str | Path | None, stack: ExitStack) -> Path:
+    return Path(output or stack.enter_context(TemporaryDirectory(prefix="fsopt-")))
+
+
 def run(
     spec: str | Path | Mapping[str, Any],
     output: str | Path | None = None,
@@ -38,7 +42,7 @@ def run(
     plan = Plan(load_spec(spec, [] if output else ["report=false"]))
     workers = n_jobs if n_jobs and n_jobs > 0 else None
     with ExitStack() as stack:
-        folder = Path(output or stack.enter_context(TemporaryDirectory(prefix="fsopt-")))
+        folder = _folder(output, stack)
         pool = stack.enter_context(closing(open_pool(workers, cluster, _Warner())))
         stack.enter_context(threadpool_limits(1))  # The same rounding as on the command line.
         (finished,) = run_plans([plan], [folder], pool, _Warner(), fresh)
@@ -48,5 +52,37 @@ def run(
             f"{failed:,} jobs failed; the first with {cause}", RuntimeWarning, stacklevel=2
         )
     for text in scale_warnings(finished.tables):
+        warnings.warn(text, UserWarning, stacklevel=2)
+    return finished.tables
+
+
+def validate(
+    folder: str | Path,
+    data: str | Path,
+    output: str | Path | None = None,
+    *,
+    method: str | None = None,
+    dataset: str | None = None,
+    labels: str | Path | None = None,
+    target: str | None = None,
+    groups: str | None = None,
+) -> Tables:
+    """Score a final model of the results in `folder` on the labelled cohort in the file `data`.
+
+    Returns "summary", "predictions", "shift" and others as DataFrames. With `output`, the folder
+    is written as by `fsopt validate`, whose options the keywords are. Bad input raises InputError.
+    """
+    from fsopt.runners.stored import open_model
+    from fsopt.runners.validation import CohortFiles, validate_model
+
+    source, warner = Path(folder), _Warner()
+    files = CohortFiles(Path(data), Path(labels) if labels else None, target, groups)
+    with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(1))
+        model, place = open_model(source, method, dataset), _folder(output, stack)
+        finished = validate_model(source, model, files, place, warner.warn, report=bool(output))
+    (cohort,), frozen = finished.manifest.datasets, finished.manifest.frozen
+    assert frozen
+    for text in *cohort.suspicions, *scale_warnings(finished.tables), *frozen.cautions:
         warnings.warn(text, UserWarning, stacklevel=2)
     return finished.tables

@@ -26,6 +26,7 @@ def rebuild_report(path: Path, tell: Callable[[str], None]) -> Manifest:
     from fsopt.runners.pool import Pool
     from fsopt.runners.reporting import report_files
 
-    task = load_task(read_manifest(path).task)
+    manifest = read_manifest(path)
+    analysis = load_task(manifest.task).analysis_for(manifest)
     with closing(Folder.existing(path, tell)) as folder:
-        return rebuild(folder, task.load_analysis(), partial(report_files, pool=Pool()), tell)
+        return rebuild(folder, analysis, partial(report_files, pool=Pool()), tell)

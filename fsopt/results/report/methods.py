@@ -15,7 +15,7 @@ def methods_text(study: Outline) -> list[str]:
         sentences(*study.design(_runs(manifest.seeds))),
         sentences(*described),
         sentences(*study.analysed(), *_statistics(study)),
-        sentences(*(text for topic in study.topics for text in topic.methods())),
+        sentences(*study.topic_methods()),
         f"Software installed: {versions}; on {manifest.platform}.",
     ]
 

@@ -11,7 +11,7 @@ from fsopt.results.report.figures.sheet import Drawing, house_style
 from fsopt.results.report.study import MOST_DRAWN_DATASETS, Study
 from fsopt.results.report.tables import scores, selection, tests
 from fsopt.results.report.tables.exhibit import Exhibit
-from fsopt.results.report.topic import Topic
+from fsopt.results.report.topic import Notice, Topic
 from fsopt.wording import counted
 
 
@@ -110,6 +110,13 @@ class Outline(Study):
 
     def analysed(self) -> Iterable[str]:
         """Sentences on the task's own statistics."""
+        return ()
+
+    def topic_methods(self) -> Iterable[str]:
+        return [text for topic in self.topics for text in topic.methods()]
+
+    def notices(self) -> Iterable[Notice]:
+        """Besides those of its topics."""
         return ()
 
     @property

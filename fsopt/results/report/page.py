@@ -59,6 +59,7 @@ def _notices(study: Outline) -> Iterator[Notice]:
             yield "Possible leak.", text, dataset.suspicions
     for topic in study.topics:
         yield from topic.notices()
+    yield from study.notices()
     names = [dataset.name for dataset in study.manifest.distinct_datasets if dataset.simulated]
     if simulated := listed(names, len(names)):
         yield "Simulated data.", f"Results on {simulated} say nothing about real subjects.", []

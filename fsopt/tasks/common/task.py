@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fsopt.results.manifest import Manifest
     from fsopt.results.outputs import Tables
     from fsopt.results.report.outline import Outline
+    from fsopt.tasks.common.new_cohort import OutcomeReader
     from fsopt.tasks.common.spec import Spec
 
 SELECTION_TABLES = "selections feature_frequency stability fronts final_models"
@@ -37,5 +38,19 @@ class Task:
     def load_analysis(self) -> "Analysis":
         return resolve_name(self.analysis)
 
+    def load_outcome_reader(self) -> "OutcomeReader | None":
+        """For `fsopt validate`, by what its target holds. None if it predicts nothing."""
+        from fsopt.tasks.common.new_outcomes import READERS
+
+        return READERS.get(getattr(self.load_spec(), "target_holds", None))
+
+    def analysis_for(self, manifest: "Manifest") -> "Analysis":
+        from fsopt.results.frozen import for_frozen_model
+
+        return for_frozen_model(self.load_analysis()) if manifest.frozen else self.load_analysis()
+
     def load_outline(self, manifest: "Manifest", tables: "Tables") -> "Outline":
-        return resolve_name(self.outline)(manifest, tables, self.load_analysis())
+        from fsopt.results.report.validation import Validation
+
+        outline = resolve_name(self.outline)(manifest, tables, self.analysis_for(manifest))
+        return Validation(outline, tables) if manifest.frozen else outline

@@ -15,7 +15,8 @@ from tests.results.report.outlines import outline_of
 
 SEARCH = {"box_plot", "time", "subset_size", "convergence", "feature_frequency"}
 FIGURES = {
-    "classification": SEARCH | {"metrics", "permutations", "roc", "confusion", "front"},
+    "classification": SEARCH
+    | {"metrics", "permutations", "roc", "confusion", "front", "calibration"},
     "regression": {"metrics", "box_plot", "time", "predicted", "residuals", "qq", "correlations"},
     "clustering": SEARCH | {"pca-idoa", "relieff-idoa"},
     "functions": {"critical_difference", "centred_shifted", "convergence", "box_plots"},

@@ -1,0 +1,212 @@
+"""Scores a frozen final model on a new cohort, into a results folder of one job."""
+
+import hashlib
+import os
+import platform
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fsopt.algorithms.summaries import Summary
+from fsopt.datasets.new_rows import read_new_rows
+from fsopt.datasets.spec import DatasetSpec
+from fsopt.datasets.table import Table
+from fsopt.errors import InputError
+from fsopt.results.folder import MANIFEST_FILE, Folder, path_from, read_manifest, refuse_replacing
+from fsopt.results.manifest import (
+    SIMULATED_SUFFIX,
+    DatasetInfo,
+    FrozenModel,
+    Manifest,
+    Progress,
+    Series,
+)
+from fsopt.results.model import FinalModel
+from fsopt.results.outputs import csv_files, tables_of_store
+from fsopt.results.record import Record, pack
+from fsopt.results.store import Place
+from fsopt.runners.libraries import RECORDED, versions
+from fsopt.runners.pool import Pool
+from fsopt.runners.reporting import report_files
+from fsopt.runners.run import Finished
+from fsopt.tasks import load_task
+from fsopt.tasks.common.derived.shift import shift_table
+from fsopt.tasks.common.new_cohort import read_cohort, read_subjects
+from fsopt.tasks.common.tables import table_info
+from fsopt.wording import counted, listed
+
+_ONLY = 1
+"""The number of the one seed, and of the one fold."""
+_FORESEEN = ["report.html", "summary.csv", "metrics.csv", "predictions.csv", "shift.csv"]
+
+
+@dataclass(frozen=True)
+class CohortFiles:
+    data: Path
+    labels: Path | None = None
+    target: str | None = None
+    groups: str | None = None
+
+
+def validate_model(
+    source: Path,
+    model: FinalModel,
+    files: CohortFiles,
+    output: Path,
+    tell: Callable[[str], None],
+    report: bool = True,
+) -> Finished:
+    """`source` is the model's results folder, of which only the manifest is read."""
+    study = read_manifest(source)
+    _refuse_a_study(output)
+    cohort = _read(study, model, files)
+    record = model.record(cohort.X) | {"samples": cohort.samples, "actual": cohort.y}
+    record["seconds"] = np.nan  # Every record has a time, and none is taken here.
+    if cohort.groups is not None:
+        record["groups"] = cohort.groups
+    inputs = [file for file in (files.data, files.labels) if file]
+    manifest = _manifest(study, model, cohort, record)
+    manifest.inputs = [path_from(output, file) for file in inputs]
+    refuse_replacing(inputs, output, manifest, fresh=False)
+    from_data = {"shift": shift_table(Summary.from_arrays(model.arrays), cohort)}
+    with closing(Folder(output, tell)) as folder:
+        folder.begin(manifest)
+        folder.store.save([(Place(manifest.series[0].key, "run", _ONLY, _ONLY), pack(record))])
+        manifest = folder.with_progress(manifest).model_copy(update={"complete": True})
+        tidy = tables_of_store(manifest, folder, load_task(study.task).analysis_for(manifest))
+        drawn = report_files(manifest, tidy | from_data, Pool(1)) if report else {}
+        folder.publish(manifest, csv_files(tidy) | drawn, csv_files(from_data))
+        assert folder.manifest
+        return Finished(output, folder.manifest, tidy | from_data)
+
+
+def _refuse_a_study(output: Path) -> None:
+    if os.path.lexists(output / MANIFEST_FILE) and not read_manifest(output).frozen:
+        raise InputError(
+            f"{output} holds the results of a study, which a validation would displace. Choose "
+            "another folder with -o."
+        )
+
+
+def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> Table:
+    """The rows that have an outcome."""
+    card, read_outcome = model.card, load_task(study.task).load_outcome_reader()
+    if read_outcome is None:
+        raise InputError(
+            f"A {study.task} model predicts no outcome, so there is nothing to score. "
+            "`fsopt predict` applies it to new rows."
+        )
+    rows = read_new_rows(files.data, card.features, card.levels, card.counts, card.layout)
+    cohort = read_cohort(
+        files.data,
+        files.labels,
+        _dataset_spec(study, card.dataset),
+        features=card.features,
+        layout=card.layout,
+        trained_on=card.target,
+        target=files.target,
+        classes=card.classes,
+    )
+    outcome = read_outcome(cohort)
+    groups, about = read_subjects(cohort, outcome.known, card.features, files.groups)
+    if groups is None and _development(study, model).subjects:
+        about = (
+            "In development some rows shared a subject. Here each row counts as another subject; "
+            "if that is wrong, name the subjects' column with --groups."
+        )
+    kept = cohort.rows[outcome.known]
+    name = DatasetSpec(path=files.data.name).title
+    return Table(
+        name=name + SIMULATED_SUFFIX if card.simulated else name,
+        X=rows.X[kept],
+        features=tuple(card.features),
+        levels=card.levels,
+        samples=rows.samples[kept],
+        target=card.target,
+        y=outcome.actual,
+        classes=tuple(card.classes),
+        groups=groups,
+        simulated=card.simulated,
+        source=" + ".join(file.name for file in (files.data, files.labels) if file),
+        notes=tuple(filter(None, [*cohort.notes, *outcome.notes, about])),
+    )
+
+
+def _development(study: Manifest, model: FinalModel) -> DatasetInfo:
+    return next(dataset for dataset in study.datasets if dataset.name == model.card.dataset)
+
+
+def _dataset_spec(study: Manifest, name: str) -> DatasetSpec:
+    names = [dataset.name for dataset in study.distinct_datasets]
+    return DatasetSpec.model_validate(study.spec["dataset"][names.index(name)])
+
+
+def _manifest(study: Manifest, model: FinalModel, cohort: Table, record: Record) -> Manifest:
+    card, development = model.card, _development(study, model)
+    info = table_info(cohort)
+    info.validation, info.folds = "external", [_ONLY]
+    if _is_development_data(model, development, cohort):
+        info.suspicions.append(
+            "These seem to be the rows that the model was developed on: their number and their "
+            "summaries are the same. A validation needs other subjects."
+        )
+    method = next(method for method in study.methods if method.label == card.method)
+    layout, content, _ = pack(record)
+    key = hashlib.sha256(f"{info.checksum}{card.method}{layout}".encode() + content).hexdigest()[
+        :24
+    ]
+    return Manifest(
+        name=f"{study.name}, validated on {info.name}",
+        task=study.task,
+        unit=study.unit,
+        headline=study.headline,
+        foreseen=_FORESEEN,
+        frozen=FrozenModel(
+            study=study.name,
+            dataset=card.dataset,
+            basis=development.estimate_name,
+            estimate={name: (one.mean, one.low, one.high) for name, one in card.estimate.items()},
+            cautions=list(_cautions(model, development, cohort)),
+        ),
+        jobs=Progress(planned=1),
+        seeds=[_ONLY],
+        spec=study.spec,
+        methods=[method.model_copy(update={"selects": False})],
+        series=[Series(dataset=info.name, method=card.method, key=key)],
+        libraries=versions(*RECORDED),
+        platform=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        datasets=[info],
+    )
+
+
+def _is_development_data(model: FinalModel, development: DatasetInfo, cohort: Table) -> bool:
+    if not cohort.features:
+        return False
+    old = Summary.from_arrays(model.arrays)
+    new = Summary.of(cohort.X, np.zeros(len(cohort.features), bool))
+    if np.isnan(old.known).all():
+        return len(cohort.X) == development.rows and np.allclose(old.range, new.range)
+    return np.array_equal(old.known, new.known) and np.allclose(old.mean, new.mean, 1e-9, 0, True)
+
+
+def _cautions(model: FinalModel, development: DatasetInfo, cohort: Table) -> Iterator[str]:
+    why = model.predict(cohort.X).no_answer
+    if (unanswered := why != "").any():
+        causes = Counter(why[unanswered]).most_common()
+        yield (
+            f"fsopt predict would give no answer for {unanswered.sum():,} of "
+            f"{counted(len(why), 'row')} ({'; '.join(f'{n:,} {cause}' for cause, n in causes)}): "
+            f"see sample {listed(map(str, cohort.samples[unanswered]))}. They are scored all the "
+            "same, as leaving them out would flatter the model."
+        )
+    if model.drifted_rows:
+        yield (
+            "The model was fitted again by other library versions than in its study, and now "
+            f"predicts {counted(model.drifted_rows, 'training row')} otherwise."
+        )
+    if development.suspicions:
+        yield "The model's own study warned of a possible leak. See its report."

@@ -1,0 +1,138 @@
+"""A new labelled cohort: its rows as the model reads them, its outcome and its subjects."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.labels import labels_of, refuse_gaps
+from fsopt.datasets.cells.values import code
+from fsopt.datasets.formats.content import Reading
+from fsopt.datasets.load import build_table
+from fsopt.datasets.new_rows import _read
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.joining import join_labels
+from fsopt.datasets.shaping.one_file import read_as_written
+from fsopt.datasets.shaping.recoding import recode
+from fsopt.datasets.spec import DatasetSpec, Part
+from fsopt.datasets.table import Layout
+from fsopt.errors import InputError, choices
+from fsopt.wording import counted, quoted
+
+
+@dataclass(frozen=True)
+class Outcome:
+    known: np.ndarray
+    """True for the rows that have one."""
+    actual: np.ndarray
+    """Theirs, as a job's record holds it."""
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The columns of a cohort, beside what the model's study said of its own."""
+
+    shaped: Shaped
+    rows: np.ndarray
+    """The place of each row in the data file. A file of labels may list only some."""
+    notes: Sequence[str]
+    specs: Sequence[DatasetSpec]
+    """The study's dataset, after each of its sources."""
+    target: Part
+    classes: Sequence[str]
+    """The model's, by code."""
+
+    @property
+    def grid(self) -> Grid:
+        return self.shaped.grid
+
+
+OutcomeReader = Callable[[Cohort], Outcome]
+
+
+def read_cohort(
+    path: Path,
+    labels: Path | None,
+    spec: DatasetSpec,
+    *,
+    features: Sequence[str],
+    layout: Layout,
+    trained_on: str,
+    target: str | None,
+    classes: Sequence[str],
+) -> Cohort:
+    """`trained_on` is the outcome's column in training, and `target` its name here, if another."""
+    whole = shaped = _read(path, features, layout)
+    specs = [*spec.sources, spec]
+    parts = [one.target for one in specs if one.target]
+    if labels:
+        listing = read_as_written(labels, Reading(wanted=target or trained_on))
+        key = spec.labels.id if spec.labels else None
+        known = key is not None and listing.grid.named(key) is not None
+        shaped = join_labels(whole, listing, key if known else None)
+    grid = recode(shaped.grid, layout.missing, layout.replace)
+    names = [target] if target else [trained_on, *(part.column for part in parts)]
+    column = next((name for name in names if grid.named(name) is not None), None)
+    if target:
+        column = grid.names[grid.find(target, "--target")]
+    if column is None:
+        hint = choices(trained_on, [name for name in grid.names if name not in features])
+        raise InputError(
+            f"{grid.origin} lacks the outcome, {trained_on!r}. Name its column with --target, or a "
+            f"file that holds it with --labels. {hint}"
+        )
+    if grid.named(column) in map(grid.named, features):
+        raise InputError(f"--target: {column!r} is one of the model's features. Name the outcome.")
+    alike = [part for part in parts if part.column == column] or parts
+    return Cohort(
+        shaped=shaped.with_grid(grid),
+        rows=np.flatnonzero(np.isin(whole.grid.places.lines, grid.places.lines)),
+        notes=shaped.notes,
+        specs=specs,
+        target=Part(column=column, pattern=alike[0].pattern if alike else None),
+        classes=classes,
+    )
+
+
+def read_subjects(
+    cohort: Cohort, known: np.ndarray, features: Sequence[str], column: str | None
+) -> tuple[np.ndarray | None, str]:
+    """Each row's subject, if rows share one, and a note. `column` names them, where given."""
+    grid = cohort.grid.take_rows(known)
+    parts = [spec.groups for spec in cohort.specs if spec.groups]
+    present = [part for part in parts if grid.named(part.column) is not None]
+    key = "--groups" if column else "groups"
+    if column:
+        present = [part for part in present if part.column == column] or [Part(column=column)]
+    groups: np.ndarray | None
+    found: Part | None
+    if present:
+        labels = labels_of(grid, present[0], key)
+        refuse_gaps(grid, present[0], key, labels)
+        groups, found = code(labels)[0], present[0]
+    elif cohort.specs[-1].groups is False:
+        return None, ""
+    else:
+        others = grid.without([grid.find(cohort.target.column, "target")])
+        groups, found = _found_subjects(cohort.shaped.with_grid(others), features)
+    if groups is None:
+        return None, ""
+    basis = quoted([found.column]) if found else "their ids or copied rows"
+    subjects = counted(len(np.unique(groups)), "subject")
+    return groups, f"The rows come from {subjects}, going by {basis}. The intervals allow for that."
+
+
+def _found_subjects(
+    shaped: Shaped, features: Sequence[str]
+) -> tuple[np.ndarray | None, Part | None]:
+    """By the search that a study makes."""
+    # A cohort need not pass as a study's table: all its features may be constant, for one.
+    with suppress(InputError):
+        spec = DatasetSpec(path=shaped.grid.origin, features=tuple(features))
+        table, key = build_table(shaped, spec, None)
+        return table.groups, key
+    return None, None

@@ -1,0 +1,88 @@
+"""A new cohort's classes or numbers, read as the model's study read its own."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fsopt.datasets.cells.labels import class_labels, matching
+from fsopt.datasets.cells.values import code
+from fsopt.datasets.roles.target import regression_target
+from fsopt.datasets.spec import Part
+from fsopt.datasets.table import TargetHolds
+from fsopt.errors import InputError
+from fsopt.tasks.common.new_cohort import Cohort, Outcome, OutcomeReader
+from fsopt.wording import counted, quoted
+
+
+def read_numbers(cohort: Cohort) -> Outcome:
+    values = regression_target(cohort.grid, cohort.target)
+    known = ~np.isnan(values)
+    return Outcome(known, values[known], _without_outcome(cohort, known))
+
+
+def read_classes(cohort: Cohort) -> Outcome:
+    grid, name, classes = cohort.grid, cohort.target.column, cohort.classes
+    # The cohort may already hold the classes that the study's pattern picked out.
+    cells, levels = code(class_labels(grid, Part(column=name)))
+    if cohort.target.pattern and len(_by_name(levels, classes)) < len(levels):
+        cells, levels = code(class_labels(grid, cohort.target))
+    merged, named = _by_merging(levels, cohort), _by_name(levels, classes)
+    chooses = any(spec.classes for spec in cohort.specs)
+    already_merged = len(merged) < len(named) == len(levels)
+    meanings = merged if chooses and not already_merged else named
+    y = np.array([*(meanings.get(level, -1) for level in levels), -1])[cells]
+    labelled, known = np.isin(cells, range(len(levels))), y >= 0
+    notes = _without_outcome(cohort, labelled)
+    if others := [level for level in levels if level not in meanings]:
+        if not chooses:
+            place = grid.where(int(np.argmax(labelled & ~known)), grid.find(name, "target"))
+            raise InputError(
+                f"{place}: the model knows no class {quoted(others)}, only {quoted(classes)}. "
+                "Write the outcome as in training, or empty the cells of rows to leave out."
+            )
+        rows = counted(int((labelled & ~known).sum()), "row")
+        notes.append(f"Left out {rows} of classes that the study did not choose: {quoted(others)}.")
+    present = [classes[at] for at in np.unique(y[known])]
+    if len(present) < 2:
+        held = f"only the class {quoted(present)}" if present else "none of the model's classes"
+        raise InputError(
+            f"{name!r} of {grid.origin} holds {held}, and a validation needs two of "
+            f"{quoted(classes)}. `fsopt predict` applies the model to such rows."
+        )
+    if absent := [one for one in classes if one not in present]:
+        notes.append(f"No row is of class {quoted(absent)}, so the scores say nothing of it.")
+    return Outcome(known, y[known], notes)
+
+
+def _by_name(levels: Sequence[str], classes: Sequence[str]) -> dict[str, int]:
+    return {level: at for at, name in enumerate(classes) for level in matching(name, levels)}
+
+
+def _by_merging(levels: Sequence[str], cohort: Cohort) -> dict[str, int]:
+    """Through the `classes:` of the study's sources, and then its own."""
+    *sources, whole = cohort.specs
+    names = {level: level for level in levels}
+    for merges in [source.classes for source in sources], [whole.classes]:
+        held = list(dict.fromkeys(names.values()))
+        renamed = {
+            old: new
+            for merge in merges
+            for new, members in merge.items()
+            for member in members
+            for old in matching(member, held)
+        }
+        if any(merges):
+            names = {level: renamed[name] for level, name in names.items() if name in renamed}
+    codes = _by_name(list(dict.fromkeys(names.values())), cohort.classes)
+    return {level: codes[name] for level, name in names.items() if name in codes}
+
+
+def _without_outcome(cohort: Cohort, known: np.ndarray) -> list[str]:
+    name = cohort.target.column
+    if not known.any():
+        raise InputError(f"{name!r} of {cohort.grid.origin} has no values. Fill in the outcome.")
+    lost = int((~known).sum())
+    return [f"Left out {counted(lost, 'row')} with no {name!r}."] if lost else []
+
+
+READERS: dict[TargetHolds, OutcomeReader] = {"classes": read_classes, "numbers": read_numbers}
