@@ -4,10 +4,12 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from fsopt.cli.console import print_table, say
+from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.words import LEAKY
+from fsopt.results.roles import forced, is_baseline
 from fsopt.runners.run import Finished
 from fsopt.tasks import load_task
-from fsopt.wording import counted
+from fsopt.wording import counted, listed
 
 if TYPE_CHECKING:
     from fsopt.results.analysis import Analysis
@@ -17,12 +19,15 @@ _MOST_CAUSES = 10
 _MOST_ROWS = 40
 _MOST_RANKED = 20
 _MOST_SELECTORS = 6
+_GAINS = {"better": "a gain", "worse": "a loss", "tie": "no clear gain"}
 
 
 def print_results(finished: Finished) -> None:
+    from fsopt.results.headline import with_headline
+
     manifest, tables = finished.manifest, finished.tables
     summary = {(row.dataset, row.method, row.metric): row for row in tables["summary"].itertuples()}
-    analysis = load_task(manifest.task).load_analysis()
+    analysis = with_headline(load_task(manifest.task).load_analysis(), manifest)
     brief = len(manifest.series) > _MOST_ROWS and "ranks" in tables
     if brief:
         _print_ranks(finished, analysis.headline)
@@ -30,7 +35,7 @@ def print_results(finished: Finished) -> None:
         _print_side_by_side(finished, analysis.headline, summary)
     for dataset in () if manifest.side_by_side else manifest.datasets:
         if not brief:
-            _print_dataset(finished, dataset.name, analysis, summary)
+            _print_dataset(finished, dataset, analysis, summary)
             for note in dataset.notes:
                 say(f"Note: {note}", "yellow")
         for suspicion in dataset.suspicions:
@@ -49,8 +54,9 @@ def print_results(finished: Finished) -> None:
 
 
 def _print_dataset(
-    finished: Finished, dataset: str, analysis: "Analysis", summary: dict[Any, Any]
+    finished: Finished, info: DatasetInfo, analysis: "Analysis", summary: dict[Any, Any]
 ) -> None:
+    dataset = info.name
     metrics = [metric.name for metric in analysis.prominent] + ["n_features"]
     methods = finished.manifest.methods
     rows = []
@@ -64,16 +70,34 @@ def _print_dataset(
             ]
         )
     say()
-    say(dataset, "bold")
+    say(f"{dataset}: the external test file" if info.validation == "external" else dataset, "bold")
     header = [name.replace("n_features", "features") for name in metrics]
     print_table(["method", f"{header[0]} (95% CI)", *header[1:]], rows)
+    _print_contrasts(finished, dataset, analysis)
 
     frequency = finished.tables["feature_frequency"]
     frequency = frequency[(frequency["dataset"] == dataset) & (frequency["count"] > 0)]
     for method in [method for method in methods if method.selects][:_MOST_SELECTORS]:
-        top = frequency[frequency["method"] == method.label].nlargest(_MOST_FEATURES, "frequency")
+        own = (frequency["method"] == method.label) & ~frequency["feature"].isin(forced(method))
+        top = frequency[own].nlargest(_MOST_FEATURES, "frequency")
+        besides = f", besides {listed(forced(method))}" if forced(method) else ""
         if shares := ", ".join(f"{row.feature} {row.frequency:.0%}" for row in top.itertuples()):
-            say(f"Most selected by {method.label}: {shares}")
+            say(f"Most selected by {method.label}{besides}: {shares}")
+
+
+def _print_contrasts(finished: Finished, dataset: str, analysis: "Analysis") -> None:
+    def rows_of(stem: str) -> list[Any]:
+        rows: Any = finished.tables[stem].itertuples() if stem in finished.tables else ()
+        return [row for row in rows if (row.dataset, row.metric) == (dataset, analysis.headline)]
+
+    for row in rows_of("winner"):
+        estimate = _with_interval(row, analysis, "corrected")
+        say(f"Corrected for picking the best, {row.method}: {row.metric} {estimate}")
+    held = next((forced(one) for one in finished.manifest.methods if is_baseline(one)), [])
+    for row in rows_of("added_value")[:_MOST_SELECTORS]:
+        estimate = _with_interval(row, analysis, "difference")
+        verdict = _GAINS.get(row.verdict, "no test possible")
+        say(f"Added to {listed(held)} by {row.method}: {row.metric} {estimate}, {verdict}")
 
 
 def _print_ranks(finished: Finished, metric: str) -> None:
@@ -117,8 +141,8 @@ def _mean(row: Any, analysis: "Analysis", column: str = "mean") -> str:
     return _number(getattr(row, column), has_unit=analysis[row.metric].bounds[1] != 1)
 
 
-def _with_interval(row: Any, analysis: "Analysis") -> str:
-    mean = _mean(row, analysis)
+def _with_interval(row: Any, analysis: "Analysis", column: str = "mean") -> str:
+    mean = _mean(row, analysis, column)
     if row is None or math.isnan(row.ci_low):
         return mean
     return f"{mean} ({_mean(row, analysis, 'ci_low')} to {_mean(row, analysis, 'ci_high')})"

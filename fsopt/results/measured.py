@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,11 +12,11 @@ from fsopt.results.metrics import JobMetric, Metric, PooledMetric, Sums, Tested,
 _JACKKNIFE_BLOCKS = 200
 
 
-def jackknife_blocks(series: list[Jobs]) -> np.ndarray:
+def jackknife_blocks(series: list[Jobs], within: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Each subject's block, shared by a dataset's methods. A small sample has one subject each."""
     tested = np.zeros(max(jobs.subjects.max(initial=0) for jobs in series) + 1, dtype=bool)
     for jobs in series:
-        tested[jobs.subjects] = True
+        tested[jobs.subjects[within]] = True
     blocks = np.zeros(len(tested), dtype=np.intp)
     # Shuffled, so that a pattern in the order of the rows cannot make the blocks differ.
     blocks[tested] = np.random.default_rng(0).permutation(tested.sum()) % _JACKKNIFE_BLOCKS
@@ -26,32 +27,73 @@ def _row_counts(tested: Tested) -> np.ndarray:
     return tested.totals(None)[0]
 
 
+@dataclass(frozen=True)
+class _Apart(Tested):
+    """Rows in parts that know nothing of each other: no pair has a row in two of them."""
+
+    part: np.ndarray
+
+    @property
+    def comparable(self) -> np.ndarray:
+        jobs = self.jobs
+        return self.part * len(jobs.records) * jobs.study_count + super().comparable
+
+
 class Measured:
     def __init__(
-        self, metrics: Sequence[Metric], jobs: Jobs, blocks: np.ndarray, correlation: str = ""
+        self,
+        metrics: Sequence[Metric],
+        jobs: Jobs,
+        blocks: np.ndarray,
+        correlation: str = "",
+        within: np.ndarray | None = None,
     ) -> None:
+        """`within` is True for the tested rows that count towards the seeds' pooled metrics."""
         self.jobs = jobs
         self.per_job = {m.name: m.of_jobs(jobs) for m in metrics if isinstance(m, JobMetric)}
         self.per_seed = {name: jobs.by_seed(v).mean(axis=1) for name, v in self.per_job.items()}
         """For each whole seed. A pooled metric is of its folds together."""
         self.shifts: dict[str, np.ndarray] = {}
         """Whole seeds by blocks: how a pooled metric moves when that block is left out."""
-        if pooled := [metric for metric in metrics if isinstance(metric, PooledMetric)]:
-            sums = self._sums(pooled, slice(None), jobs.row_job, 0, 1)
-            for metric in pooled:
-                self.per_job[metric.name] = _value(metric, sums)[:, 0]
-                self.per_seed[metric.name] = np.empty(0)
-            if len(jobs.whole_seeds):
-                self._pool_seeds(pooled, blocks)
-                self.strength = max(np.nan_to_num(defined_mean(self.per_seed[correlation])), 0)
-                """From 0 for a model at chance, to 1 for a perfect one."""
+        if not (pooled := [metric for metric in metrics if isinstance(metric, PooledMetric)]):
+            return
+        self.per_seed |= {metric.name: np.empty(0) for metric in pooled}
+        counted = jobs.in_whole_seed[jobs.row_job]
+        if within is None:
+            sums = self._sums(pooled, slice(None), jobs.row_job, 0, (len(jobs.records), 1))
+            self.per_job |= {metric.name: _value(metric, sums)[:, 0] for metric in pooled}
+        else:
+            counted &= within
+        if counted.any():
+            self._pool_seeds(pooled, slice(None) if counted.all() else counted, blocks)
+            self.strength = max(np.nan_to_num(defined_mean(self.per_seed[correlation])), 0)
+            """From 0 for a model at chance, to 1 for a perfect one."""
 
-    def _pool_seeds(self, metrics: list[PooledMetric], blocks: np.ndarray) -> None:
+    def of_halves(self, metric: PooledMetric, sides: np.ndarray) -> np.ndarray:
+        """Splits by halves: the mean over seeds, from the rows of that half alone.
+
+        `sides` is splits by subjects, and holds 0 or 1.
+        """
+        jobs, splits = self.jobs, len(sides)
+        once = np.flatnonzero(jobs.in_whole_seed[jobs.row_job])
+        part = (sides[:, jobs.subjects[once]] + 2 * np.arange(splits)[:, None]).ravel()
+        shape = (jobs.study_count, 2 * splits, len(jobs.whole_seeds))
+        first = jobs.studies[once] * shape[1] * shape[2] + self._seeds(once)
+        cell = np.tile(first, splits) + part * shape[2]
+        tested = _Apart(jobs, np.tile(once, splits), cell, cell, math.prod(shape), part)
+        sums = _shaped({_row_counts, metric.sums}, tested, shape)
+        return defined_mean(_value(metric, sums)).reshape(splits, 2)
+
+    def _seeds(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The place of each row's seed among the whole ones."""
+        return np.searchsorted(self.jobs.whole_seeds, self.jobs.seed)[self.jobs.row_job[rows]]
+
+    def _pool_seeds(
+        self, metrics: list[PooledMetric], rows: np.ndarray | slice, blocks: np.ndarray
+    ) -> None:
         jobs = self.jobs
-        rows = slice(None) if jobs.in_whole_seed.all() else jobs.in_whole_seed[jobs.row_job]
-        seed = np.searchsorted(jobs.whole_seeds, jobs.seed)[jobs.row_job[rows]]
-        subjects = jobs.subjects[rows]
-        sums = self._sums(metrics, rows, seed, blocks[subjects], blocks.max() + 1)
+        subjects, counts = jobs.subjects[rows], (len(jobs.whole_seeds), blocks.max() + 1)
+        sums = self._sums(metrics, rows, self._seeds(rows), blocks[subjects], counts)
         totals = {of: values.sum(axis=-1, keepdims=True) for of, values in sums.items()}
         left_out = {of: totals[of] - values for of, values in sums.items()}
         for metric in metrics:
@@ -73,19 +115,23 @@ class Measured:
         rows: np.ndarray | slice,
         group: np.ndarray,
         block: np.ndarray | int,
-        blocks: int,
+        counts: tuple[int, int],
     ) -> dict[Sums, np.ndarray]:
-        """Their last axes are study, group and block."""
-        shape = (self.jobs.study_count, group.max() + 1, blocks)
+        """Their last axes are study, group and block. `counts` is of groups and of blocks."""
+        shape = (self.jobs.study_count, *counts)
         group = self.jobs.studies[rows] * shape[1] + group
-        tested = Tested(self.jobs, rows, group, group * blocks + block, math.prod(shape))
+        tested = Tested(self.jobs, rows, group, group * shape[2] + block, math.prod(shape))
         wanted = {
             _row_counts,
             *(m.sums for m in metrics),
             *(m.trials[0] for m in metrics if m.trials),
         }
-        found = {of: of(tested) for of in wanted}
-        return {of: values.reshape(*values.shape[:-1], *shape) for of, values in found.items()}
+        return _shaped(wanted, tested, shape)
+
+
+def _shaped(wanted: set[Sums], tested: Tested, shape: tuple[int, ...]) -> dict[Sums, np.ndarray]:
+    found = {of: of(tested) for of in wanted}
+    return {of: values.reshape(*values.shape[:-1], *shape) for of, values in found.items()}
 
 
 def _value(metric: PooledMetric, sums: dict[Sums, np.ndarray]) -> np.ndarray:
@@ -94,4 +140,5 @@ def _value(metric: PooledMetric, sums: dict[Sums, np.ndarray]) -> np.ndarray:
     value = values[0]
     if len(rows) > 1:
         value = ratio(np.nansum(values * rows, 0), (rows * ~np.isnan(values)).sum(0))
-    return np.where(np.isnan(value), metric.undefined, value).clip(*metric.bounds)
+    stand_in = np.isnan(value) & rows.any(axis=0)
+    return np.where(stand_in, metric.undefined, value).clip(*metric.bounds)

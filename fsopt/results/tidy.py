@@ -9,16 +9,19 @@ import pandas as pd
 from fsopt.results import listings
 from fsopt.results.analysis import Analysis
 from fsopt.results.frames import Block, frame_of
+from fsopt.results.headline import with_headline
 from fsopt.results.jobs import Jobs
 from fsopt.results.listings import JOB
 from fsopt.results.manifest import Manifest
 from fsopt.results.measured import Measured, jackknife_blocks
 from fsopt.results.series import runs, series_of
+from fsopt.results.statistics.added_value import added_value
 from fsopt.results.statistics.comparisons import comparisons
 from fsopt.results.statistics.permutations import permutation_tables
 from fsopt.results.statistics.ranks import ranks
 from fsopt.results.statistics.sizes import sizes
 from fsopt.results.statistics.summary import summary
+from fsopt.results.statistics.winner import winner
 from fsopt.results.store import Store
 
 # How many key columns to sort by. The other tables are built in order.
@@ -29,6 +32,7 @@ def tidy_tables(
     manifest: Manifest, store: Store, analysis: Analysis, series: list[Jobs] | None = None
 ) -> dict[str, pd.DataFrame]:
     """Every table that applies, by file stem. `series` spares reading the store's runs again."""
+    analysis = with_headline(analysis, manifest)
     metrics, headers = analysis.metrics, _headers(analysis)
     blocks: dict[str, list[Block]] = defaultdict(list, {name: [] for name in headers})
     series = runs(manifest, store, analysis) if series is None else series
@@ -55,6 +59,8 @@ def tidy_tables(
                 contests.append(rivals)
             tests = list(comparisons(rivals, analysis.compared))
             blocks["comparisons"] += tests
+            blocks["added_value"] += added_value(rivals, analysis.compared, tests)
+            blocks["winner"] += winner(rivals, analysis[analysis.headline], jackknife)
             for name, block in analysis.contests(rivals, tests):
                 blocks[name].append(block)
     blocks["ranks"] += ranks(contests, analysis.compared, blocks["comparisons"])
@@ -81,8 +87,8 @@ def _headers(analysis: Analysis) -> dict[str, str]:
         "metrics": " ".join([JOB, *(metric.name for metric in analysis.metrics)]),
         "summary": "dataset method metric mean sd ci_low ci_high median min max seeds",
         "curves": f"{JOB} evaluations fitness",
-        "comparisons": "dataset metric method versus test difference p_value p_adjusted "
-        f"statistic seeds verdict{both_tests}",
+        "comparisons": "dataset metric method versus test difference ci_low ci_high p_value "
+        f"p_adjusted statistic seeds verdict{both_tests}",
         "timings": f"{JOB} seconds",
     } | analysis.headers
 

@@ -45,6 +45,7 @@ class Plan:
         self.labels = list(methods)
         try:
             self.datasets = spec.datasets(list(methods.values()), loaded.folder)
+            headline = spec.headline(self.datasets, self.task)
         except InputError as error:
             raise InputError(f"{loaded.origin}: {error}") from None
         plugins = [plugin for dataset in self.datasets for plugin in dataset.plugins]
@@ -67,6 +68,7 @@ class Plan:
                 "report.html",
                 *(f"{n}.csv" for n in f"{_TABLES} {self.task.tables}".split()),
             ],
+            headline=headline,
             jobs=Progress(planned=planned),
             seeds=list(spec.seeds),
             permutations=spec.shuffles,

@@ -12,7 +12,8 @@ from fsopt.results.store import Place
 
 pytestmark = pytest.mark.filterwarnings("error")
 TASKS = ["classification", "regression", "clustering", "functions"]
-MANUAL = (Path(__file__).parents[2] / "docs/results.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "results.md").read_text() + (DOCS / "contrasts.md").read_text()
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.outline import Outline
 from fsopt.results.report.shapes import frequencies
@@ -12,6 +14,7 @@ from fsopt.results.statistics.adjust import LEVEL
 from fsopt.wording import counted, listed
 
 _STABLE = 0.4
+_MOST_NAMED = 5
 _MOST_SIDE_BY_SIDE = 3
 
 
@@ -19,9 +22,7 @@ def findings(study: Outline) -> list[list[str]]:
     """Each is a headline, which may be empty, and then the points that qualify it."""
     done = [dataset for dataset in study.datasets if study.ranked(dataset.name, study.headline)]
     if not done:
-        leaky = any(study.scored(dataset.name) for dataset in study.datasets)
-        why = "only leaky methods have results" if leaky else "no method has finished a whole seed"
-        return [[f"There is no finding: {why}."]]
+        return [[f"There is no finding: {_why_none(study)}."]]
     overall = list(_across_datasets(study))
     most = _MOST_SIDE_BY_SIDE if study.side_by_side else MOST_DRAWN_DATASETS
     shown = [] if overall and study.side_by_side and len(done) > most else done[:most]
@@ -30,6 +31,13 @@ def findings(study: Outline) -> list[list[str]]:
     if shown and (rest := len(done) - len(shown)):
         remarks.append(f"The tables give {counted(rest, f'more {study.unit}')}.")
     return [finding for finding in [*found, ["", sentences(*remarks)]] if any(finding)]
+
+
+def _why_none(study: Outline) -> str:
+    scored = {method for dataset in study.datasets for method in study.scored(dataset.name)}
+    if scored.intersection(study.sound):
+        return f"the {study.metric_word(study.headline)} is undefined. Set another rank_by"
+    return "only leaky methods have results" if scored else "no method has finished a whole seed"
 
 
 def _estimate(score: Score, form: Callable[[float], str]) -> str:
@@ -84,6 +92,8 @@ def _of_dataset(study: Outline, dataset: DatasetInfo) -> Iterator[str]:
         extreme = "highest" if study.analysis[study.headline].best == "high" else "lowest"
         leaders = f"{listed(map(study.called, level))} {'shared' if level[1:] else 'had'}"
         among = f"of {len(ranked)} methods"
+        if corrected := _corrected(study, dataset):
+            value = f"{study.headline_text(score.mean)}, or {corrected}"
         yield f"On {dataset.name}, {leaders} the {extreme} {measure} {among}: {value}."
         few = _too_few_seeds(study, score.seeds, len(ranked))
         yield sentences(*_against_rivals(study, dataset, best), few)
@@ -98,8 +108,21 @@ def _of_dataset(study: Outline, dataset: DatasetInfo) -> Iterator[str]:
         yield sentences(*_features(study, dataset, method))
 
 
+def _corrected(study: Outline, dataset: DatasetInfo) -> str:
+    """Nothing, where the choice was so clear that the figure would be the same."""
+    for row in study.records("winner", dataset.name):
+        if study.headline_text(row.corrected) != study.headline_text(row.mean):
+            score = Score(row.corrected, ci_low=row.ci_low, ci_high=row.ci_high)
+            return f"{_estimate(score, study.headline_text)} once corrected for picking the best"
+    return ""
+
+
 def _against_rivals(study: Outline, dataset: DatasetInfo, best: str) -> Iterator[str]:
     verdicts, name = study.verdicts(dataset.name, study.headline, best), study.called(best)
+    if not verdicts:
+        yield "No test was possible against the others."
+    if best not in study.baselines:  # What it adds to them has a sentence, and a test, of its own.
+        verdicts = {rival: one for rival, one in verdicts.items() if rival not in study.baselines}
     better, worse, tie, untested = (
         listed(study.called(rival) for rival, (verdict, _) in verdicts.items() if verdict == wanted)
         for wanted in ("better", "worse", "tie", "")
@@ -113,20 +136,26 @@ def _against_rivals(study: Outline, dataset: DatasetInfo, best: str) -> Iterator
             f"The tests do not find {name} significantly different from {tie}: this study cannot "
             "say which is better, nor that they are equal."
         )
-    if untested or not verdicts:
-        yield f"No test was possible against {untested or 'the others'}."
+    if untested:
+        yield f"No test was possible against {untested}."
 
 
 def _features(study: Outline, dataset: DatasetInfo, method: str) -> Iterator[str]:
     kept = study.score(dataset.name, method, "n_features").mean
-    table, chance = frequencies(study, dataset.name, [method], 5)
+    forced = study.forced[method]
+    table, _ = frequencies(study, dataset.name, [method], _MOST_NAMED + len(forced))
     if not kept > 0 or table.empty:
         return
+    shares = table[method].drop(forced, errors="ignore")
+    chance = (kept - len(forced)) / max(len(dataset.features) - len(forced), 1)
     text = f"On average {method} kept {kept:,.1f} of {counted(len(dataset.features), 'feature')}"
-    above = table[method][table[method] > chance[0]]
+    if forced:
+        text += f", with {listed(forced)} always held"
+    above = shares[(shares > chance) & ~np.isclose(shares, chance)]
     if often := listed(f"{name} ({percent(share, 0)})" for name, share in above.items()):
-        level = "under 1%" if chance[0] < 0.01 else percent(chance[0], 0)
-        text += f", most often {often}; chance would give each {level}"
+        level = "under 1%" if chance < 0.01 else percent(chance, 0)
+        text += f", and most often {often}" if forced else f", most often {often}"
+        text += f"; chance would give each {level}"
     yield f"{text}."
     if doubts := study.doubts(dataset, method):
         yield doubts
@@ -138,6 +167,8 @@ def _features(study: Outline, dataset: DatasetInfo, method: str) -> Iterator[str
             f"Its selection stability is {row.stability:z.2f}, where 1 means the same subset "
             "every time and 0 random subsets."
         )
+        if forced:
+            yield "The features that are always held raise that figure."
         if not row.ci_low > 0:
             yield "That is not clearly above 0, so these features may lead by luck."
         elif row.stability < _STABLE:

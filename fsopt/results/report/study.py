@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from fsopt.results.analysis import Analysis
+from fsopt.results.headline import with_headline
 from fsopt.results.manifest import DatasetInfo, Manifest
 from fsopt.results.report import words
+from fsopt.results.roles import forced, is_baseline
 
 MOST_DRAWN_DATASETS = 6
 MOST_TABLED_DATASETS = 30
@@ -34,16 +36,24 @@ Column = tuple[str, Callable[[Score], str]]
 
 
 class Study:
+    headline_text: Callable[[float], str] = staticmethod(words.number)
+    """A task may give its usual headline another form."""
+
     def __init__(
         self, manifest: Manifest, tables: dict[str, pd.DataFrame], analysis: Analysis
     ) -> None:
-        self.manifest, self.datasets, self.analysis = manifest, manifest.datasets, analysis
-        self.headline, self.held_out = analysis.headline, analysis.held_out
+        self.manifest, self.datasets = manifest, manifest.datasets
+        self.analysis, self._usual = with_headline(analysis, manifest), analysis.headline
+        self.headline, self.held_out = self.analysis.headline, analysis.held_out
+        if self.headline != self._usual:
+            self.headline_text = words.number
         self.unit, self.side_by_side = manifest.unit, manifest.side_by_side
         self.labels = [method.label for method in manifest.methods]
         self.sound = [method.label for method in manifest.methods if not method.leaky]
         self.leaky = [method.label for method in manifest.methods if method.leaky]
         self.selecting = [method.label for method in manifest.methods if method.selects]
+        self.baselines = [method.label for method in manifest.methods if is_baseline(method)]
+        self.forced = {method.label: forced(method) for method in manifest.methods}
         self._tables = {name: frame for name, frame in tables.items() if len(frame)}
         self._places: dict[tuple[str, int], dict[Any, np.ndarray]] = {}
         self._scores = {
@@ -81,7 +91,7 @@ class Study:
 
     def scored(self, dataset: str) -> list[str]:
         """The methods that have a whole seed, in the spec's order."""
-        return [m for m in self.labels if self.score(dataset, m, self.headline).seeds]
+        return [m for m in self.labels if self.score(dataset, m, self._usual).seeds]
 
     def ranked(self, dataset: str, metric: str) -> list[str]:
         """The sound methods that have a value, best first."""
@@ -123,10 +133,6 @@ class Study:
     def metric_word(self, metric: str) -> str:
         """The name within a sentence."""
         return self.analysis[metric].label
-
-    @staticmethod
-    def headline_text(value: float) -> str:
-        return words.number(value)
 
     def further_columns(self) -> dict[str, Column]:
         """For the table of scores, by heading."""

@@ -8,6 +8,12 @@ import numpy as np
 LEVEL = 0.05
 
 
+def verdicts(adjusted: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+    """Empty where no test was possible."""
+    verdict = np.where(adjusted < LEVEL, np.where(ahead, "better", "worse"), "tie")
+    return np.where(np.isnan(adjusted), "", verdict).astype(object)
+
+
 def holm(p: np.ndarray) -> np.ndarray:
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     adjusted = np.full(len(p), np.nan)

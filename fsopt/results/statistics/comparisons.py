@@ -1,16 +1,26 @@
 """Paired tests between the methods of one dataset."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtr, stdtrit
 
 from fsopt.results.frames import Block, text
 from fsopt.results.measured import Measured
 from fsopt.results.metrics import Metric, PooledMetric, defined_mean, ratio
-from fsopt.results.statistics.adjust import LEVEL, holm
+from fsopt.results.statistics.adjust import LEVEL, holm, verdicts
 from fsopt.results.statistics.intervals import reuse_factor, sampling_variance
-from fsopt.results.statistics.wilcoxon import signed_rank
+from fsopt.results.statistics.wilcoxon import signed_rank, walsh_interval
+
+
+class TTest(NamedTuple):
+    """Of each pair of methods."""
+
+    t: np.ndarray
+    p: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
 
 
 def comparisons(rivals: list[Measured], compared: list[Metric]) -> Iterator[Block]:
@@ -30,8 +40,8 @@ def comparisons(rivals: list[Measured], compared: list[Metric]) -> Iterator[Bloc
         else:
             statistic, p, lead = signed_rank(metric.merit(differences))
             tests = {"test": "wilcoxon", "statistic": statistic, "p_value": p}
+            tests["ci_low"], tests["ci_high"] = walsh_interval(differences, p < LEVEL)
         adjusted = holm(tests["p_value"])
-        verdict = np.where(adjusted < LEVEL, np.where(lead > 0, "better", "worse"), "tie")
         yield {
             "dataset": rivals[0].jobs.dataset.name,
             "metric": metric.name,
@@ -41,7 +51,7 @@ def comparisons(rivals: list[Measured], compared: list[Metric]) -> Iterator[Bloc
             **tests,
             "p_adjusted": adjusted,
             "seeds": paired.sum(axis=1),
-            "verdict": np.where(np.isnan(adjusted), "", verdict).astype(object),
+            "verdict": verdicts(adjusted, lead > 0),
         }
 
 
@@ -57,38 +67,53 @@ def _by_seed(rivals: list[Measured], values: list[np.ndarray]) -> np.ndarray:
 def _prediction_tests(
     rivals: list[Measured], metric: PooledMetric, differences: np.ndarray
 ) -> Block:
-    """The corrected t-test alone rejects too often for weak models, so both tests must agree."""
-    t, p_jackknife = _paired_jackknife(rivals, metric, differences)
-    p_corrected, dataset = np.full(len(t), np.nan), rivals[0].jobs.dataset
+    """The corrected t-test alone rejects too often for weak models, so both tests must agree.
+
+    The interval spans both of theirs, and so holds 0 unless they do.
+    """
+    jackknife, dataset = _paired_jackknife(rivals, metric, differences), rivals[0].jobs.dataset
+    corrected = TTest(*np.full((len(TTest._fields), len(differences)), np.nan))
     if dataset.resampled:
         folds = _by_seed(rivals, [r.jobs.by_seed(r.per_job[metric.name]) for r in rivals])
         first, second = np.triu_indices(len(rivals), 1)
         tested = rivals[0].rows_per_seed / len(dataset.folds)
-        corrected, p_corrected = corrected_t(
-            (folds[first] - folds[second]).reshape(len(t), -1), tested / (dataset.rows - tested)
-        )
-        t = np.where(p_corrected > p_jackknife, corrected, t)
+        by_fold = (folds[first] - folds[second]).reshape(len(differences), -1)
+        corrected = corrected_t(by_fold, tested / (dataset.rows - tested))
+    t, p = np.where(corrected.p > jackknife.p, corrected[:2], jackknife[:2])
+    contradict = (p < LEVEL) & (corrected.t * jackknife.t < 0)
+    ends = np.array(
+        [np.fmin(jackknife.low, corrected.low), np.fmax(jackknife.high, corrected.high)]
+    )
+    span = metric.bounds[1] - metric.bounds[0]
+    low, high = np.where(np.isnan(p), np.nan, ends.clip(-span, span))
     return {
-        "test": np.where(np.isnan(p_corrected), "paired jackknife", "corrected t").astype(object),
+        "test": np.where(np.isnan(corrected.p), "paired jackknife", "corrected t").astype(object),
+        "ci_low": low,
+        "ci_high": high,
         "statistic": t,
-        "p_value": np.where(p_corrected > p_jackknife, p_corrected, p_jackknife),
-        "p_corrected_t": p_corrected,
-        "p_jackknife": p_jackknife,
+        "p_value": np.where(contradict, 1, p),
+        "p_corrected_t": corrected.p,
+        "p_jackknife": jackknife.p,
     }
 
 
-def corrected_t(differences: np.ndarray, test_to_train: float) -> tuple[np.ndarray, np.ndarray]:
+def _t_test(mean: np.ndarray, variance: np.ndarray, freedom: np.ndarray) -> TTest:
+    with np.errstate(all="ignore"):
+        t = np.where(mean == 0, 0, mean / np.sqrt(variance))
+    margin = stdtrit(freedom, 1 - LEVEL / 2) * np.sqrt(variance)
+    return TTest(t, 2 * stdtr(freedom, -np.abs(t)), mean - margin, mean + margin)
+
+
+def corrected_t(differences: np.ndarray, test_to_train: float) -> TTest:
     """Nadeau and Bengio's (2003) test of each row, whose folds share training rows."""
     count, mean = (~np.isnan(differences)).sum(axis=1), defined_mean(differences)
     variance = ratio(np.nansum((differences - mean[:, None]) ** 2, axis=1), count - 1)
-    with np.errstate(all="ignore"):
-        t = np.where(mean == 0, 0, mean / np.sqrt((1 / count + test_to_train) * variance))
-    return t, 2 * stdtr(count - 1, -np.abs(t))
+    return _t_test(mean, ratio(variance, count) + test_to_train * variance, count - 1)
 
 
 def _paired_jackknife(
     rivals: list[Measured], metric: PooledMetric, differences: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> TTest:
     shifts = _by_seed(rivals, [result.shifts[metric.name] for result in rivals])
     factors = np.array([reuse_factor(result, *metric.reuse_in_tests) for result in rivals])
     rows, subjects, blocks = np.array([(r.rows, r.subjects, r.blocks) for r in rivals]).T
@@ -102,5 +127,4 @@ def _paired_jackknife(
     mean = defined_mean(differences)
     # Measured from the null value, as in McNemar's test, the variance is never zero.
     variance = variance * (factors[first] + factors[second]) / 2 + mean**2 / subjects[fewer]
-    t = np.where(variance == 0, 0, ratio(mean, np.sqrt(variance)))
-    return t, 2 * stdtr(blocks[fewer] - 1, -np.abs(t))
+    return _t_test(mean, variance, blocks[fewer] - 1)

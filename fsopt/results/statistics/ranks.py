@@ -11,7 +11,7 @@ from fsopt.results.frames import Block, text
 from fsopt.results.measured import Measured
 from fsopt.results.metrics import Metric
 from fsopt.results.statistics.adjust import LEVEL, holm
-from fsopt.results.statistics.summary import mean_and_sd
+from fsopt.results.statistics.summary import seed_mean
 
 
 def ranks(
@@ -22,7 +22,7 @@ def ranks(
     labels = max(entries, key=len, default=[])
     full = [rivals for rivals, entry in zip(contests, entries, strict=True) if entry == labels]
     for metric in compared if len(full) > 1 else ():
-        means = np.array([[_mean(result, metric.name) for result in rivals] for rivals in full])
+        means = np.array([[seed_mean(result, metric.name) for result in rivals] for rivals in full])
         defined = ~np.isnan(means).any(axis=1)
         if defined.sum() < 2:
             continue
@@ -46,12 +46,6 @@ def ranks(
                 for column, verdict in (("wins", "better"), ("ties", "tie"), ("losses", "worse"))
             },
         }
-
-
-def _mean(result: Measured, metric: str) -> float:
-    values = result.per_seed[metric]
-    values = np.sort(values[~np.isnan(values)])  # so that equal values in any order tie
-    return mean_and_sd(values)[0] if len(values) else np.nan
 
 
 def friedman(losses: np.ndarray) -> Block:

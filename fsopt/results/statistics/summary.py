@@ -29,6 +29,12 @@ def summary(result: Measured, metrics: Iterable[Metric]) -> Iterator[Block]:
         yield {**result.jobs.names, "metric": metric.name, **row, "seeds": len(values)}
 
 
+def seed_mean(result: Measured, metric: str) -> float:
+    values = result.per_seed[metric]
+    values = np.sort(values[~np.isnan(values)])  # so that equal values in any order tie
+    return mean_and_sd(values)[0] if len(values) else np.nan
+
+
 def mean_and_sd(values: np.ndarray) -> tuple[float, float]:
     if not np.isfinite(values).all():
         return sum(values.tolist()), np.nan

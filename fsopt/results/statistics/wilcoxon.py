@@ -1,9 +1,17 @@
 """Wilcoxon's signed-rank test, as SciPy gives it by default, for many pairs of methods at once."""
 
+from functools import cache
+
 import numpy as np
+from scipy.special import ndtri
+
+from fsopt.results.statistics.adjust import LEVEL
+from fsopt.slabs import slabs
 
 _ENUMERATED = 13
 _EXACT = 50
+_MOST_AVERAGED = 3000
+"""The pairs beyond which there is no interval: their averages grow with the square."""
 
 
 def signed_rank(differences: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -36,3 +44,42 @@ def signed_rank(differences: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
                 values = values[~np.isnan(values)].reshape(-1, count)
                 p[chosen] = stats.wilcoxon(values, method=method, axis=1).pvalue
     return np.where(pairs > 0, (total - np.abs(lead)) / 2, np.nan), p, lead
+
+
+def walsh_interval(differences: np.ndarray, significant: np.ndarray) -> np.ndarray:
+    """The ends of Hodges and Lehmann's interval for each row, NaN where it has too few pairs.
+
+    Like the test, it leaves out zeros. It holds 0 unless the row is `significant`.
+    """
+    used = ~np.isnan(differences) & (differences != 0)
+    counts, ends = used.sum(axis=1), np.full((2, len(differences)), np.nan)
+    ends[:, (counts == 0) & (differences == 0).any(axis=1)] = 0
+    for count in np.unique(counts[(counts > 0) & (counts <= _MOST_AVERAGED)]).tolist():
+        alike, (first, second) = np.flatnonzero(counts == count), np.triu_indices(count)
+        for slab in slabs(len(alike), len(first)):
+            rows = alike[slab]
+            halves = differences[rows][used[rows]].reshape(-1, count) / 2
+            opposed = halves[:, first] == -halves[:, second]  # Infinities too.
+            averages = np.where(opposed, 0, halves[:, first])
+            averages = np.sort(averages + np.where(opposed, 0, halves[:, second]))
+            # Ties move the test's critical value a little, and the interval must follow it.
+            against = np.minimum((averages <= 0).sum(axis=1), (averages >= 0).sum(axis=1))
+            cut = _critical_sum(count)
+            cut = np.where(
+                significant[rows], np.maximum(cut, against), np.minimum(cut, against - 1)
+            )
+            found = np.take_along_axis(averages, np.c_[cut, -1 - cut], axis=1)
+            ends[:, rows] = np.where(cut < 0, np.nan, found.T)
+    return ends
+
+
+@cache
+def _critical_sum(pairs: int) -> int:
+    """The largest sum of untied ranks that is significant, or -1."""
+    total = pairs * (pairs + 1) // 2
+    if pairs > _EXACT:
+        return int(total / 2 + ndtri(LEVEL / 2) * np.sqrt(total * (2 * pairs + 1) / 12))
+    chances = np.r_[1.0, np.zeros(total)]
+    for rank in range(1, pairs + 1):
+        chances = (chances + np.roll(chances, rank)) / 2
+    return int((2 * chances.cumsum() < LEVEL).sum()) - 1

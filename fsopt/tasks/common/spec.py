@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, Self
 
 from pydantic import StrictInt, StringConstraints, field_validator, model_validator
 
@@ -17,6 +17,9 @@ from fsopt.errors import InputError
 from fsopt.results.manifest import DatasetInfo, MethodInfo
 from fsopt.results.record import Record
 from fsopt.settings import Many, Settings
+
+if TYPE_CHECKING:
+    from fsopt.tasks.common.task import Task
 
 MOST_JOBS = 5_000_000
 MOST_METHODS = 1000
@@ -117,6 +120,10 @@ class Spec(Settings):
     def shuffles(self) -> int:
         return 0
 
+    def headline(self, datasets: list[Dataset], task: "Task") -> str:
+        """The metric that methods are ranked by, where it is not the task's usual one."""
+        return ""
+
     def has_final_job(self, method: Any) -> bool:
         """Without one, the final model is that of the seed with the lowest fitness, if any."""
         return False
@@ -158,7 +165,11 @@ class Spec(Settings):
         return Search.model_validate(given)
 
     def labelled_methods(self) -> dict[str, Method]:
-        """Every method by its label: the crossed ones, then those under `methods`."""
+        """Every method that runs, by its label."""
+        return self._listed_methods()
+
+    def _listed_methods(self) -> dict[str, Method]:
+        """The crossed ones, then those under `methods`."""
         entries: list[tuple[Entry, Location]] = [(one, ("optimizer",)) for one in self.crossed()]
         entries += [(entry, ("methods", index)) for index, entry in enumerate(self.methods)]
         check_count(len(entries))
@@ -188,7 +199,7 @@ class Spec(Settings):
             for key in sorted(search.model_fields_set - self.search_keys):
                 text = f"task: {self.task} has no such key. Remove it, or change the task"
                 raise Fault(text, *at, "search", key)
-        methods, remarks = list(self.labelled_methods().values()), []
+        methods, remarks = list(self._listed_methods().values()), []
         for search, at in self._searches():
             readers = [methods[int(at[1]) - len(self.methods)]] if at else methods
             names = [self.default_label(method, False).partition("+")[0] for method in readers]

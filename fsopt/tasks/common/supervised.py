@@ -5,20 +5,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from fsopt.algorithms.catalogue import ScreenChoice, SelectorChoice, choose
+from fsopt.algorithms.catalogue import Choice, ScreenChoice, SelectorChoice, choose
 from fsopt.algorithms.pipeline import Method
 from fsopt.algorithms.search import SEARCH_KEYS
 from fsopt.algorithms.targets import Target
 from fsopt.algorithms.training import Training
+from fsopt.datasets.spec import Text, Texts
 from fsopt.datasets.table import Table
 from fsopt.errors import InputError
 from fsopt.results.manifest import DatasetInfo, MethodInfo
+from fsopt.results.roles import BASELINE, FORCED
 from fsopt.settings import Many
+from fsopt.tasks.common.baseline import baselines, check_columns, holding, is_baseline
+from fsopt.tasks.common.rank_by import checked_metric, suited_metric
 from fsopt.tasks.common.shift import shift_notes
 from fsopt.tasks.common.spec import (
     LEAKY_SUFFIX,
@@ -31,8 +36,11 @@ from fsopt.tasks.common.spec import (
     check_count,
     described,
 )
+from fsopt.tasks.common.subgroup_columns import with_subgroups
 from fsopt.tasks.common.supervised_job import SupervisedSource, training_rows
 from fsopt.tasks.common.tables import TableSpec, categorical_mask, cohorts, table_info
+from fsopt.tasks.common.task import Task
+from fsopt.wording import listed
 
 _FEWEST_TRAINING_SUBJECTS = 3
 
@@ -56,6 +64,9 @@ class SupervisedSpec(TableSpec):
     folds: int | Literal["studies"] = 10
     holdout: float | None = Field(None, gt=0, lt=1)
     permutations: int = Field(0, ge=0, le=MOST_JOBS)
+    baseline: Texts = ()
+    subgroups: Texts = ()
+    rank_by: Text | None = None
 
     @abstractmethod
     def target_of(self, table: Table) -> Target: ...
@@ -73,6 +84,12 @@ class SupervisedSpec(TableSpec):
     def _split_one_way(self) -> Self:
         if self.holdout and "folds" in self.model_fields_set:
             raise Fault("give folds or holdout, not both", "holdout")
+        return self
+
+    @model_validator(mode="after")
+    def _has_room_for_baselines(self) -> Self:
+        if self.baseline:
+            self.labelled_methods()
         return self
 
     @property
@@ -104,19 +121,42 @@ class SupervisedSpec(TableSpec):
         )
 
     def method(self, entry: SupervisedEntry) -> Method:
-        learner = getattr(entry, self.learner_key)
+        learner, search = getattr(entry, self.learner_key), self.search_of(entry)
         method = Method(
             selector=entry.optimizer or choose("selector", "none"),
             learner=learner or choose(self.learner_key, self.default_learner),
             search_with=getattr(entry, "search_with", None),
             screen=entry.screen if "screen" in entry.model_fields_set else self.screen,
-            search=self.search_of(entry),
+            search=holding(search, self.baseline) if self.baseline else search,
             leaky=entry.select_on == "test_fold",
         )
         if self._recommends_learner and not learner:
             method = method.with_recommended_learner(self.target_kind)
         method.check(self.target_kind)
         return method
+
+    def labelled_methods(self) -> dict[str, Any]:
+        methods: dict[str, Any] = super().labelled_methods()
+        if self.baseline:
+            methods |= baselines(methods, self.baseline, self._plain_learner())
+        return methods
+
+    def _plain_learner(self) -> Choice[Any] | None:
+        """A linear model, where the spec names a learner. The default ones need no such check."""
+        if not any(getattr(one, self.learner_key) for one in (self, *self.methods)):
+            return None
+        plain = choose(self.learner_key, "logistic" if self.target_kind.discrete else "ridge")
+        fits = plain.value.takes(self.target_kind)
+        return plain if fits else choose(self.learner_key, self.default_learner)
+
+    def headline(self, datasets: list[Dataset], task: Task) -> str:
+        if self.rank_by:
+            return checked_metric(self.rank_by, datasets, self.seeds[0], task)
+        return suited_metric(datasets, self.seeds[0])
+
+    def datasets(self, methods: list[Any], folder: Path) -> list[Dataset]:
+        datasets = super().datasets(methods, folder)
+        return with_subgroups(datasets, self.subgroups, self.dataset, folder)
 
     def default_label(self, method: Method, detailed: bool) -> str:
         label = super().default_label(method, detailed)
@@ -140,7 +180,7 @@ class SupervisedSpec(TableSpec):
     def info(self, label: str, method: Method) -> MethodInfo:
         selector, search = method.selector.value, method.search
         steps = [f"{described(method.screen)} screened the features"] if method.screen else []
-        if not selector.keeps_all:
+        if not (selector.keeps_all or is_baseline(method)):
             step = f"{described(method.selector)} selected features"
             if selector.spends_budget:
                 alone = f" with {search.evaluations:,} evaluations"
@@ -156,19 +196,27 @@ class SupervisedSpec(TableSpec):
                     f"{1 - search.alpha:.3g} x the share of features kept"
                 )
             steps.append(step + (f", at most {search.max_features}" if search.max_features else ""))
+        settings: dict[str, Any] = {"select_on": "test_fold" if method.leaky else "inner_folds"}
+        if search.keep:
+            settings[FORCED] = list(search.keep)
+            if steps:
+                steps[-1] += f", with {listed(search.keep, 30)} always held"
         weighted = ", with class weights" if search.class_weight else ""
         used = "those" if steps else "all features"
+        if is_baseline(method):
+            used, settings[BASELINE] = f"{listed(search.keep, 30)} alone", True
         steps.append(f"{described(method.learner)} was fitted on {used}{weighted}.")
         return MethodInfo(
             label=label,
             leaky=method.leaky,
             recommended=selector.is_recommended,
-            selects=method.selects,
+            selects=method.selects and not is_baseline(method),
             description="; ".join(steps),
-            settings={"select_on": "test_fold" if method.leaky else "inner_folds"},
+            settings=settings,
         )
 
     def prepared(self, table: Table, methods: list[Method]) -> list[Dataset]:
+        check_columns(self.baseline, table)
         dataset = self._dataset(table, methods)
         if table.external is None:
             return [dataset]

@@ -8,7 +8,7 @@ from statsmodels.stats.multitest import multipletests
 from fsopt.algorithms.screens.meta_analysis import benjamini_hochberg
 from fsopt.results.statistics.adjust import holm
 from fsopt.results.statistics.ranks import friedman
-from fsopt.results.statistics.wilcoxon import signed_rank
+from fsopt.results.statistics.wilcoxon import signed_rank, walsh_interval
 from fsopt.results.store import Place
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -27,6 +27,44 @@ def test_wilcoxon_equals_scipy_with_ties_zeros_and_gaps(pairs, seed):
     rows[1], rows[2, 0] = np.r_[1, rows[1, 1:].round()], np.nan
     for row, statistic, p, _ in zip(rows, *signed_rank(rows), strict=True):
         assert (statistic, p) == pytest.approx(tuple(stats.wilcoxon(row[~np.isnan(row)])))
+
+
+@given(st.sampled_from([5, 6, 12, 30, 60]), st.integers(0, 999))
+def test_wilcoxons_interval_holds_zero_unless_the_test_rejects(pairs, seed):
+    rows = np.random.default_rng(seed).normal(0.4, size=(6, pairs))
+    rows[1:4], rows[4, 0], rows[5, :2] = rows[1:4].round(), np.nan, [np.inf, -np.inf]
+    significant = signed_rank(rows)[1] < 0.05
+    low, high = walsh_interval(rows, significant)
+    assert ((low > 0) | (high < 0)).tolist() == significant.tolist()
+
+
+@pytest.mark.parametrize("pairs", [6, 11, 30])
+def test_wilcoxons_interval_ends_where_scipy_begins_to_reject(pairs):
+    row = np.random.default_rng(pairs).normal(0.3, size=(1, pairs))
+    (low,), (high,) = walsh_interval(row, signed_rank(row)[1] < 0.05)
+    shifts = low - 1e-9, low + 1e-9, high - 1e-9, high + 1e-9
+    rejected = [stats.wilcoxon(row[0] - shift).pvalue < 0.05 for shift in shifts]
+    assert rejected == [True, False, False, True]
+
+
+@pytest.mark.parametrize("task", ["classification", "regression", "functions"])
+def test_an_interval_holds_zero_unless_its_test_rejects(study, task):
+    run = study(task, "abcde", seeds=6, rows=120).simulate([0.1, 0.15, 0.3, 0.5, 0.9])
+    rows = run.tables()["comparisons"].dropna(subset="p_value")
+    assert set(rows.p_value < 0.05) == {True, False}
+    assert ((rows.ci_low > 0) | (rows.ci_high < 0)).equals(rows.p_value < 0.05)
+
+
+def test_an_external_interval_is_the_paired_one_widened_for_reuse(study):
+    run = study(methods="ab", seeds=1, rows=150, validation="external", folds=[1])
+    tables = run.simulate([0.3, 0.2]).tables()
+    right = tables["predictions"].eval("right = (actual == predicted) * 1")
+    right = right.pivot(index="sample", columns="method", values="right")
+    paired = stats.ttest_rel(right.a, right.b).confidence_interval()
+    row = tables["comparisons"].set_index("metric").loc["accuracy"]
+    assert row.ci_low + row.ci_high == pytest.approx(paired.low + paired.high)
+    width = (paired.high - paired.low) * np.sqrt(1.3)
+    assert row.ci_high - row.ci_low == pytest.approx(width, rel=0.03)
 
 
 def test_friedman_equals_scipy_and_demsar():

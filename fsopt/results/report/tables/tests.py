@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.study import Study
+from fsopt.results.report.study import Score, Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, bold_if, over_datasets
+from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.words import UNDEFINED, number, p_equals, p_value, scientific, sentences
 from fsopt.wording import counted
 
@@ -41,6 +43,10 @@ def p_values(study: Study) -> Iterator[Exhibit]:
         yield Exhibit(name, title, [study.unit.capitalize(), *rivals], [rows], note)
 
 
+def difference(row: Any) -> str:
+    return mean_and_interval(Score(row.difference, ci_low=row.ci_low, ci_high=row.ci_high))
+
+
 def pairs(study: Study) -> Exhibit:
     place = {method: at for at, method in enumerate(study.labels)}
     too_many = math.comb(len(study.sound), 2) > _MOST_PAIRS
@@ -53,7 +59,7 @@ def pairs(study: Study) -> Exhibit:
             [
                 row.method,
                 row.versus,
-                number(row.difference),
+                difference(row),
                 p_value(row.p_value),
                 p_value(row.p_adjusted),
                 _VERDICTS.get(row.verdict, "no test possible"),
@@ -63,9 +69,11 @@ def pairs(study: Study) -> Exhibit:
         ]
 
     title = f"Paired tests of the {study.metric_word(study.headline)}"
-    header = ["Method", "Versus", "Difference", "p", "Adjusted p", "Verdict"]
+    header = ["Method", "Versus", "Difference (95% interval)", "p", "Adjusted p", "Verdict"]
     note = sentences(
-        "The difference is the method's mean less the other's. Holm-adjusted over all pairs.",
+        "The difference is the method's mean less the other's.",
+        "" if study.held_out else "Its interval is for the typical seed, and may miss that mean.",
+        "Intervals go with the plain p-value. Verdicts are Holm-adjusted over all pairs.",
         "Only the pairs of the leading method are shown." if too_many else "",
         "comparisons.csv has every pair and metric.",
     )

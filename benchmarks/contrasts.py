@@ -1,0 +1,155 @@
+"""Whether `baseline` and the winner's corrected score keep their promises, on simulated cohorts.
+
+python -m benchmarks.contrasts [TRIALS]
+"""
+
+import sys
+
+import numpy as np
+
+from benchmarks.common import print_header, print_row
+from fsopt.datasets.table import Table
+from fsopt.results.jobs import Jobs
+from fsopt.results.manifest import DatasetInfo, MethodInfo
+from fsopt.results.measured import Measured, jackknife_blocks
+from fsopt.results.statistics.added_value import added_value
+from fsopt.results.statistics.comparisons import comparisons
+from fsopt.results.statistics.winner import winner
+from fsopt.runners.spec_file import load_spec
+from fsopt.tasks import load_task
+
+FOLDS, SEEDS = 5, 2
+METRICS = {"classification": ["accuracy", "auc"], "regression": ["rmse"]}
+EQUAL_METHODS = 20
+FRESH_ROWS = 2000
+
+
+def measure(task, series):
+    analysis = load_task(task).load_analysis()
+    metrics = [analysis[name] for name in METRICS[task]]
+    blocks, wanted = jackknife_blocks(series), [*metrics, analysis[analysis.correlation]]
+    return (
+        [Measured(wanted, jobs, blocks, analysis.correlation) for jobs in series],
+        metrics,
+        blocks,
+    )
+
+
+def cohort(task, gain, rng, rows=200, markers=8):
+    """Age and sex set the outcome. With a gain, so does the first marker."""
+    X = rng.normal(size=(rows, 2 + markers))
+    X[:, 1] = X[:, 1] > 0
+    signal = X[:, 0] + 0.7 * X[:, 1] + gain * X[:, 2] - 0.8
+    classes = ("no", "yes") if task == "classification" else ()
+    y = (signal + rng.logistic(size=rows) > 0) * 1 if classes else signal + rng.normal(size=rows)
+    features = ("age", "sex", *(f"m{at}" for at in range(markers)))
+    samples = np.arange(1, rows + 1)
+    return Table(name="d", X=X, features=features, samples=samples, y=y, classes=classes)
+
+
+def finds_gain(keys, gain, rng):
+    spec = load_spec({"dataset": "wine", "baseline": ["age", "sex"], "folds": FOLDS} | keys).spec
+    methods = spec.labelled_methods()
+    (dataset,) = spec.prepared(cohort(spec.task, gain, rng), list(methods.values()))
+    places = [(seed, fold) for seed in range(SEEDS) for fold in dataset.info.folds]
+    runs = [dataset.source.split("run", *place) for place in places]
+    series = [
+        Jobs(
+            dataset.info,
+            spec.info(label, method),
+            [(*place, run(method)) for place, run in zip(places, runs, strict=True)],
+        )
+        for label, method in zip(methods, dataset.methods, strict=True)
+    ]
+    calibrate = load_task(spec.task).load_analysis().calibrate
+    rivals, metrics, _ = measure(spec.task, [calibrate(jobs, spec.resolved()) for jobs in series])
+    found = added_value(rivals, metrics, list(comparisons(rivals, metrics)))
+    return [block["verdict"][0] == "better" for block in found]
+
+
+def equal_rows(task, rows, rng):
+    """Each method has three columns of its own, which tell equally much."""
+    y = rng.permutation(rows) % 2 if task == "classification" else rng.normal(size=rows)
+    return rng.normal(size=(EQUAL_METHODS, rows, 3)) + 0.5 * y[:, None], y
+
+
+def fitted(X, y):
+    """Least squares, for all methods at once. Returns what predicts."""
+    centre = X.mean(axis=1, keepdims=True)
+    weights = np.linalg.pinv(X - centre) @ (y - y.mean())
+    return lambda new: y.mean() + np.einsum("mrc,mc->mr", new - centre, weights)
+
+
+def fresh_scores(task, outputs, y):
+    if task == "regression":
+        return [np.sqrt(((outputs - y) ** 2).mean(axis=1))]
+    ranks, positives = outputs.argsort(axis=1).argsort(axis=1), y.sum()
+    won = ranks[:, y == 1].sum(axis=1) - positives * (positives - 1) / 2
+    return [((outputs > 0.5) == y).mean(axis=1), won / (positives * (len(y) - positives))]
+
+
+def winner_errors(task, rows, rng):
+    """By metric: the errors of the plain and the corrected score, and if the interval covers."""
+    (X, y), (fresh, outcome) = equal_rows(task, rows, rng), equal_rows(task, FRESH_ROWS, rng)
+    found, truths = [[] for _ in X], []
+    for seed in range(SEEDS):
+        dealt = np.lexsort([rng.random(rows), y])
+        for fold in range(FOLDS):
+            test = np.isin(np.arange(rows), dealt[fold::FOLDS])
+            predict = fitted(X[:, ~test], y[~test])
+            if not seed:
+                truths.append(fresh_scores(task, predict(fresh), outcome))
+            for jobs, outputs in zip(found, predict(X[:, test]), strict=True):
+                record = {"samples": np.flatnonzero(test), "actual": y[test], "predicted": outputs}
+                if task == "classification":
+                    record |= {"predicted": outputs > 0.5, "scores": np.c_[1 - outputs, outputs]}
+                jobs.append((seed, fold + 1, record))
+    info = DatasetInfo(name="d", checksum="", rows=rows, validation="folds")
+    info.folds, info.classes = list(range(1, FOLDS + 1)), ["no", "yes"]
+    series = [Jobs(info, MethodInfo(label=str(at)), jobs) for at, jobs in enumerate(found)]
+    rivals, metrics, blocks = measure(task, series)
+    for metric, by_method in zip(metrics, np.mean(truths, axis=0), strict=True):
+        (row,) = winner(rivals, metric, blocks)
+        truth = by_method[int(row["method"])]
+        yield row["mean"] - truth, row["corrected"] - truth, row["ci_low"] < truth < row["ci_high"]
+
+
+def print_winners(trials):
+    print_header("Metric", "Rows", "Plain bias", "Corrected bias", "Its standard error", "Covers")
+    for task, rows in [(task, rows) for task in METRICS for rows in (60, 300)]:
+        rng = np.random.default_rng(rows)
+        found = np.array([list(winner_errors(task, rows, rng)) for _ in range(trials)])
+        for name, (plain, corrected, covers) in zip(
+            METRICS[task], found.T.swapaxes(0, 1), strict=True
+        ):
+            figures = f"{plain.mean():+.3f}", f"{corrected.mean():+.3f}"
+            error = corrected.std() / np.sqrt(trials)
+            print_row(name, rows, *figures, f"{error:.3f}", f"{100 * covers.mean():.0f}")
+
+
+def print_gains(trials):
+    studies = {
+        "recommended": {},
+        "lasso+logistic": {"optimizer": "lasso", "classifier": "logistic"},
+        "none+knn": {"classifier": "knn"},
+        "recommended, regression": {"task": "regression"},
+    }
+    print_header("Method", "Metric", "Finds an absent gain", "Finds a planted gain")
+    for label, keys in studies.items():
+        rng = np.random.default_rng(0)
+        absent, planted = (
+            100 * np.mean([finds_gain(keys, gain, rng) for _ in range(count)], axis=0)
+            for gain, count in ((0, trials), (1.5, trials // 4))
+        )
+        for at, name in enumerate(METRICS[keys.get("task", "classification")]):
+            print_row(label, name, f"{absent[at]:.1f}", f"{planted[at]:.0f}")
+
+
+def main(trials=100):
+    print_winners(trials)
+    print()
+    print_gains(trials)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
