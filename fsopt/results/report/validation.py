@@ -13,7 +13,7 @@ from fsopt.results.report.outline import Outline
 from fsopt.results.report.study import Score
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.tables.scores import mean_and_interval
-from fsopt.results.report.topic import Notice
+from fsopt.results.report.topic import Notice, Section
 from fsopt.results.report.words import sentences
 from fsopt.wording import counted, listed
 
@@ -27,7 +27,9 @@ class Validation(Outline):
     def __init__(self, of_task: Outline, tables: Tables) -> None:
         super().__init__(of_task.manifest, tables, of_task.analysis)
         assert self.manifest.frozen
-        self._of_task, self.frozen, self.topics = of_task, self.manifest.frozen, of_task.topics
+        self._of_task, self.frozen = of_task, self.manifest.frozen
+        # An appendix points to how a model was developed, which only its own study's report tells.
+        self.topics = [topic for topic in of_task.topics if topic.section != Section.APPENDIX]
         (self.cohort,), (self.method,) = self.datasets, self.labels
         self.headline_text = of_task.headline_text  # type: ignore[method-assign]
 
