@@ -13,7 +13,7 @@ import fsopt
 from fsopt.cli.check import check_spec
 from fsopt.results.files import read_csv
 from fsopt.results.folder import read_manifest
-from fsopt.results.statistics.sample_size import for_binary
+from fsopt.results.statistics.sample_size import for_binary, for_survival
 from fsopt.tasks.common.adequacy import criteria, verdict
 from fsopt.tasks.common.first_table import first_table
 from fsopt.tasks.common.topics.checklist import Checklist
@@ -155,6 +155,16 @@ def test_repeating_a_subjects_rows_changes_only_the_rows():
     assert (criteria(once)[0].event, criteria(once)[0].events) == ("c", 8)
     needed = {row.criterion: row.needed for row in criteria(once)}
     assert needed == for_binary(4, 0.2).subjects | {"overall_risk": 369}
+
+
+def test_a_survival_outcome_has_its_events_and_follow_up():
+    events, times = (np.arange(40) % 4 == 0) * 1, np.arange(40.0) + 1
+    outcome = {"target": "died", "y": events, "events": events, "time": "days", "times": times}
+    table = table_of(np.random.default_rng(0).normal(size=(40, 3)), **outcome)
+    found = first_table(table, None, range(3)).set_index(["feature", "level"])
+    assert (found["count"]["died", "event"], found["median"]["days", ""]) == (10, 20.5)
+    needed = {row.criterion: row.needed for row in criteria(table)}
+    assert needed == for_survival(3, 10 / times.sum(), 20.5, 20.5).subjects
 
 
 def test_levels_that_may_name_patients_are_not_listed():

@@ -76,7 +76,11 @@ def candidate_parameters(table: Table) -> int:
 
 def _outcome(table: Table, weights: np.ndarray) -> _Outcome | None:
     """A subject's rows have weights that sum to 1."""
-    if table.y is None or np.ptp(table.y) == 0:
+    if table.y is None:
+        return None
+    if table.times is not None:
+        return _survival(table, table.y @ weights, table.times @ weights, weights.sum())
+    if np.ptp(table.y) == 0:
         return None
     if table.classes:
         totals = np.bincount(table.y, weights, len(table.classes)).round(6).tolist()
@@ -90,6 +94,14 @@ def _outcome(table: Table, weights: np.ndarray) -> _Outcome | None:
     # A margin of 10% of the mean means nothing on a scale that runs through zero.
     variation = None if table.y.min() < 0 < table.y.max() else sd / mean
     return _Outcome(partial(sample_size.for_continuous, variation=variation))
+
+
+def _survival(table: Table, events: float, at_risk: float, subjects: float) -> _Outcome | None:
+    if not events or not at_risk:
+        return None
+    mean = at_risk / subjects
+    needs = partial(sample_size.for_survival, rate=events / at_risk, follow_up=mean, horizon=mean)
+    return _Outcome(needs, table.event, round(events, 6))
 
 
 def verdict(rows: list[Criterion]) -> str:

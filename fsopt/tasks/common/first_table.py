@@ -44,6 +44,9 @@ def first_table(
 
 def _outcomes(table: Table) -> list[Column]:
     assert table.y is not None
+    if table.times is not None:
+        status = Column(table.target, table.y.astype(float), ("censored", "event"))
+        return [status, Column(table.time, table.times)]
     return [Column(table.target, table.y.astype(float), table.classes)]
 
 

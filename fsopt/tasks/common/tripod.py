@@ -8,6 +8,7 @@ from fsopt.results.report.topic import Section
 @dataclass(frozen=True)
 class Pointer:
     text: str
+    """A phrase for a place in a section, or else a sentence."""
     section: Section | None = None
     needs: str = "summary"
     """A table's stem, or one of the checklist's facts about the run."""
@@ -42,6 +43,7 @@ def _method(text: str, needs: str = "summary") -> Pointer:
 
 _COHORT, _SIZE = _table("cohort", Section.DATA), _table("sample_size", Section.DATA)
 _SHIFT, _SUBGROUPS = _table("shift", Section.TRUST), _table("subgroups", Section.TRUST)
+_PREDICTIONS = Pointer("Held-out outputs are in predictions.csv.", needs="predictions")
 _NOTES = Pointer("the notes on the data", Section.DATA, "notes")
 _SET_SUBGROUPS = Hint(
     "Set `subgroups` to score by sex, site or the like.", "subgroups", "categories"
@@ -101,7 +103,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item(
             "12c",
             "The model, its tuning and its internal validation",
-            (_method("each method"), Pointer("tuned.csv", needs="tuned")),
+            (_method("each method"), Pointer("Tuned values are in tuned.csv.", needs="tuned")),
             "why these methods",
         ),
         Item(
@@ -115,17 +117,17 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item(
             "12g",
             "How predictions were made for validation",
-            (_method("the validation"), Pointer("predictions.csv", needs="predictions")),
+            (_method("the validation"), _PREDICTIONS),
         ),
         Item(
             "13",
             "Handling of unequal classes",
             (
                 _method("class weights", "class_weight"),
-                _method("the threshold", "threshold"),
+                _method("the threshold", "calibration"),
                 _table("calibration", Section.TRUST),
-                Pointer("no rows were resampled", needs="classes"),
-                Pointer("does not apply to this outcome", needs="no_classes"),
+                Pointer("No class was oversampled or undersampled.", needs="classes"),
+                Pointer("It does not apply to this outcome.", needs="no_classes"),
             ),
         ),
         Item("14", "Steps taken for fairness", (_SUBGROUPS,), "the reasons", (_SET_SUBGROUPS,)),
@@ -133,9 +135,9 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             "15",
             "What the model gives, and its threshold",
             (
-                _method("the threshold", "threshold"),
-                Pointer("predictions.csv", needs="predictions"),
-                Pointer("its column `probability` is the risk", needs="probability"),
+                _method("the threshold", "calibration"),
+                _PREDICTIONS,
+                Pointer("The risk is its column `probability`.", needs="probability"),
             ),
             hints=(_SET_THRESHOLD,),
         ),
@@ -157,7 +159,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item(
             "18f",
             "Access to the code",
-            (_method("software versions"), Pointer("manifest.json holds the spec")),
+            (_method("software versions"), Pointer("The spec is in manifest.json.")),
             "where it is published",
         ),
         Item("19", "Involvement of patients and the public"),
@@ -179,7 +181,11 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item(
             "21",
             "Participants and events in each analysis",
-            (_COHORT, _SIZE, Pointer("predictions.csv lists each fold", needs="predictions")),
+            (
+                _COHORT,
+                _SIZE,
+                Pointer("Each fold's rows are in predictions.csv.", needs="predictions"),
+            ),
         ),
         Item(
             "22",
@@ -189,7 +195,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
                     _table(stem, Section.MODEL)
                     for stem in ("final_models", "coefficients", "points")
                 ),
-                Pointer("`fsopt export` makes a copy to publish", needs="final_models"),
+                Pointer("`fsopt export` makes a copy to publish.", needs="final_models"),
             ),
             "terms of use",
         ),
@@ -208,7 +214,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item(
             "23b",
             "Performance in each centre",
-            (Pointer("metrics.csv has a fold for each study", needs="study_folds"),),
+            (Pointer("Each study is a fold in metrics.csv.", needs="study_folds"),),
             hints=(Hint(_SET_STUDIES.text, "study_folds"),),
         ),
         Item("24", "Results of updating the model, if it was"),
@@ -222,7 +228,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             (
                 Pointer(
                     "`fsopt predict` imputes gaps as in training, and flags rows that it cannot "
-                    "answer",
+                    "answer.",
                     needs="final_models",
                 ),
             ),

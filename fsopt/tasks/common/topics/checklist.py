@@ -41,14 +41,13 @@ class Checklist(Topic):
         for pointer in item.pointers:
             if self._has(pointer.needs):
                 by_section.setdefault(pointer.section, []).append(pointer.text)
-        places = "; ".join(
-            f"“{_TITLES[section]}”: {', '.join(texts)}" if section else "; ".join(texts)
-            for section, texts in by_section.items()
-        )
+        elsewhere = by_section.pop(None, [])
+        inside = (f"“{_TITLES[at]}”: {', '.join(texts)}." for at, texts in by_section.items() if at)
+        places = sentences(*inside, *elsewhere)
         hints = [h.text for h in item.hints if self._has(h.suits) and not self._has(h.lacks)]
         if not places:
             return sentences("For the author.", *hints)
-        return sentences(f"{places}.", f"For the author: {item.rest}." if item.rest else "", *hints)
+        return sentences(places, f"For the author: {item.rest}." if item.rest else "", *hints)
 
     def _has(self, name: str) -> bool:
         return self._facts.get(name, not self.study.rows(name).empty)

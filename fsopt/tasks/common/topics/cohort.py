@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
@@ -13,8 +12,8 @@ from fsopt.results.report.tables.exhibit import Exhibit, Rows
 from fsopt.results.report.topic import Notice, Section, Topic
 from fsopt.results.report.words import UNDEFINED, percent, sentences
 from fsopt.tasks.common.derived.cohort import named_features
+from fsopt.tasks.common.final_panels import final_panels, imputed_panels
 from fsopt.tasks.common.group_exhibit import SPLIT_SUBJECTS, count_and_share
-from fsopt.tasks.common.imputation import mostly_imputed
 
 _MOST_FEATURES, _MOST_MARKERS, _FIRST_COLUMNS, _MOST_CLASSES, _MOST_PANELS = 30, 15, 5, 8, 5
 _DIGITS, _ROUNDING_ERROR = 3, 1e-9
@@ -42,36 +41,14 @@ class Cohort(Topic):
             yield "Mostly imputed.", text, panels
 
 
-def imputed_panels(study: Study) -> Iterator[str]:
-    for dataset in study.datasets:
-        if (rows := study.rows("cohort", dataset.name)).empty:
-            continue
-        rows = rows[(rows["cohort"] == "development") & (rows["group"] == "")]
-        missing = dict(zip(rows["feature"], rows["missing_rows"] / rows["rows"], strict=True))
-        where = f" on {dataset.name}" if len(study.datasets) > 1 else ""
-        for method, panel in _panels(study, dataset).items():
-            if set(panel) <= set(missing):
-                shares = np.array([missing[name] for name in panel])
-                if text := mostly_imputed(panel, shares, f"the final panel of {method}{where}"):
-                    yield text
-
-
-def _panels(study: Study, dataset: DatasetInfo) -> dict[str, list[str]]:
-    """Of the methods that select, best first."""
-    found = (
-        (method, study.rows("final_models", dataset.name, method))
-        for method in study.ranked(dataset.name, study.headline)
-        if method in study.selecting
-    )
-    return {method: rows["feature"].tolist() for method, rows in found if len(rows)}
-
-
 def _shown_features(study: Study, dataset: DatasetInfo, rows: pd.DataFrame) -> list[str]:
     """In the file's order."""
     if len(dataset.features) <= _MOST_FEATURES:
         return dataset.features
     described = set(rows["feature"])
-    panels = sorted(_panels(study, dataset).values(), key=lambda panel: len(panel) > _MOST_MARKERS)
+    panels = sorted(
+        final_panels(study, dataset).values(), key=lambda panel: len(panel) > _MOST_MARKERS
+    )
     markers = dict.fromkeys(name for panel in panels for name in panel if name in described)
     wanted = [
         *named_features(study.manifest.spec),

@@ -74,6 +74,9 @@ class SampleSize(Topic):
         datasets = self.study.datasets
         if any(len(dataset.classes) > 2 for dataset in datasets):
             yield "Each criterion had to hold for each class against the rest."
+        has_events = any(not math.isnan(row.events) for row in self.study.records("sample_size"))
+        if has_events and not any(dataset.classes for dataset in datasets):
+            yield "The overall risk is that at the mean follow-up time."
         if any(dataset.subjects for dataset in datasets):
             yield "A subject counts once, and in part for each outcome if its rows differ."
 
