@@ -126,7 +126,11 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
                 _method("class weights", "class_weight"),
                 _method("the threshold", "calibration"),
                 _table("calibration", Section.TRUST),
-                Pointer("No class was oversampled or undersampled.", needs="classes"),
+                Pointer("The classes were not balanced by resampling.", needs="classes"),
+                Pointer(
+                    "`recommended` weighted the classes while it chose its panel.",
+                    needs="weighted_panel",
+                ),
                 Pointer("It does not apply to this outcome.", needs="no_classes"),
             ),
         ),

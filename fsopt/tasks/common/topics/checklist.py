@@ -57,11 +57,13 @@ class Checklist(Topic):
         study, cohort = self.study, self.study.rows("cohort")
         datasets, spec = study.datasets, study.manifest.spec
         features = cohort[cohort["role"] == "feature"] if len(cohort) else cohort
+        classes = any(dataset.classes for dataset in datasets)
         return {
             "source": any(dataset.source for dataset in datasets),
             "notes": any(dataset.notes for dataset in datasets),
-            "classes": any(dataset.classes for dataset in datasets),
-            "no_classes": not any(dataset.classes for dataset in datasets),
+            "classes": classes,
+            "no_classes": not classes,
+            "weighted_panel": classes and any(one.recommended for one in study.manifest.methods),
             "two_classes": any(len(dataset.classes) == 2 for dataset in datasets),
             "studies": any(dataset.studies for dataset in datasets),
             "study_folds": any(dataset.validation == "studies" for dataset in datasets),
