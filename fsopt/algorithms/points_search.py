@@ -10,11 +10,12 @@ from fsopt.algorithms.points_cuts import binned, round_cuts
 
 _BEAM = 5
 """Models kept at each size, and the items tried on each."""
-_L2 = 1.0
-"""The penalty on each item's log-odds. It keeps them finite where an item separates the classes."""
+_L2 = 3.0
+"""The penalty on each item's log-odds, which choosing the best of many cuts exaggerates."""
 _LEAST_GAIN = 0.1
 """Of log-likelihood. An item that adds less is not worth asking for."""
 _MULTIPLIERS_PER_POINT = 4
+"""The largest item is tried at every quarter of a point, as the others round differently there."""
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,14 @@ def search_points(
     return columns, cuts[columns, places], points[points != 0] // np.gcd.reduce(points)
 
 
-def odds_of_totals(totals: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+def odds_of_totals(
+    totals: np.ndarray, points: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[float, float]:
     """The log-odds at a total of 0, and what each point adds to them."""
     sums = np.column_stack([np.bincount(totals, weights), np.bincount(totals, weights * y)])
     design, fitted = np.vander(np.arange(len(sums), dtype=float), 2, True), np.zeros(2)
-    fit_cells(design, sums, _SLOPE_L2 * max(len(sums) - 1, 1), fitted)
+    fit_cells(design, sums, _L2 * max(points @ points, 1), fitted)
     return fitted[0], fitted[1]
-
-
-_SLOPE_L2 = 1.0
 
 
 @cache

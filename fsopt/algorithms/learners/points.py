@@ -1,23 +1,26 @@
 """A bedside score: a few cuts, a few whole points for each, and a risk for each total."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from fsopt.algorithms.encoding import Encoder, Scale
+from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.learners.base import Examples, Learner
 from fsopt.algorithms.learners.logistic import Logistic, logistic_steps
 from fsopt.algorithms.learners.model import Model, Step
 from fsopt.algorithms.learners.steps import FromShares
+from fsopt.algorithms.points_cuts import least_on
 from fsopt.algorithms.targets import Classes
 from fsopt.algorithms.training import Training
 from fsopt.errors import InputError
 
-_SMOOTHING = 0.5
-_SMOOTH_C = 0.1
-_SMOOTH_SCALE: Scale = "robust"
+_SMOOTHING = 0.6
+"""The share of a row's outcome that is replaced by its smooth risk while items are chosen. Cuts
+that are fitted to bare outcomes follow the few patients who happen to lie near them."""
+_SMOOTH_C = 0.05
+"""A strong penalty, so that the smooth risks do not merely repeat the outcomes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +37,22 @@ class Tally(Step):
 
     def met(self, Z: np.ndarray) -> np.ndarray:
         """Rows by items."""
-        return (Z[:, self.columns] < self.cuts) == self.below
+        return (Z[:, self.columns] < least_on(self.cuts)) == self.below
 
     def outputs(self, Z: np.ndarray) -> np.ndarray:
         return self.met(Z) @ self.points[:, None].astype(float)
+
+
+def tally_of(model: Model) -> Tally | None:
+    """None for any model that is no points score."""
+    return first if isinstance(first := model.steps[0], Tally) else None
 
 
 class Points(Learner):
     """A bedside score of a few cuts and small whole numbers, for two classes."""
 
     accepts = (Classes,)
+    sparse: ClassVar[bool] = True
 
     items: int = Field(6, ge=1, le=12)
     max_points: int = Field(5, ge=1, le=20)
@@ -64,7 +73,7 @@ class Points(Learner):
         order = np.lexsort([cuts, columns])
         tally = Tally(columns[order], cuts[order], points[order] < 0, np.abs(points[order]))
         totals = tally.outputs(Z)[:, 0].astype(np.intp)
-        intercept, slope = odds_of_totals(totals, target.values, weights)
+        intercept, slope = odds_of_totals(totals, points, target.values, weights)
         odds = logistic_steps(np.array([[slope]]), np.array([intercept]))
         return Model((tally, *odds, FromShares(np.arange(2), 2)), bounded=True)
 
@@ -79,8 +88,8 @@ def _check_two(target: Classes) -> None:
 
 
 def _smoothed(examples: Examples, seed: int) -> np.ndarray:
-    """Each row's outcome, drawn towards the risk that a logistic regression gives it."""
-    Z = Encoder(examples.Z, np.zeros(examples.Z.shape[1], dtype=bool), _SMOOTH_SCALE).columns
+    """Each row's outcome, drawn towards the risk that a logistic regression on ranks gives it."""
+    Z = Encoder(examples.Z, np.zeros(examples.Z.shape[1], dtype=bool), "normal").columns
     smooth = Logistic(C=_SMOOTH_C).fit(replace(examples, Z=Z), seed)
     risks = smooth.scores(smooth.outputs(Z))[:, 1]
     return _SMOOTHING * risks + (1 - _SMOOTHING) * examples.target.values
