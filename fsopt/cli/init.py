@@ -1,24 +1,57 @@
-"""fsopt init."""
+"""fsopt init. It imports what it needs on use, so that --help answers at once."""
 
-import json
 import os
-import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fsopt.cli.check import describe_shape, print_notes
-from fsopt.cli.console import say
-from fsopt.datasets.suggest import Suggestion, suggest
+from typer import Argument, Option
+
 from fsopt.errors import InputError, choices
-from fsopt.results.folder import file_name
-from fsopt.tasks import load_task, task_names
-from fsopt.tasks.common.supervised import SupervisedSpec
 
-_PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off)$)[A-Za-z_][\w./-]*")
-_DEFAULT_FOLDS = 10
-_LARGE_TABLE = 3000
-"""Past this many rows one run is steady enough, and a kernel's cubic cost begins to tell."""
+_FILE_KEYS = ("path", "labels", "test", "annotation")
+
+
+def init(
+    data: Annotated[Path, Argument(help="A table, with its samples in rows or in columns.")],
+    target: Annotated[
+        str,
+        Option(metavar="COLUMN", help="What to predict. With no header, a position: -1 is last."),
+    ],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="SPEC", help="By default NAME.yaml, here.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="The follow-up time of the target's event.")
+    ] = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="A file with the target, joined by sample id.")
+    ] = None,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Each row's subject, or false for none.")
+    ] = None,
+    positive: Annotated[
+        str | None, Option(help="Of two classes, the one to detect; or the event.")
+    ] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="For text that is not Unicode, such as cp1252.")
+    ] = None,
+    task: Annotated[str | None, Option(help="By default, what the target suggests.")] = None,
+    overrides: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Write a key, as in dataset.test=other.csv."),
+    ] = None,
+) -> None:
+    """Write a commented spec for your own file."""
+    keys = {
+        "time": time,
+        "labels": labels and str(labels),
+        "groups": False if groups == "false" else groups,
+        "encoding": encoding,
+    }
+    write_spec(data, target, output, positive, sheet, task, keys, overrides or ())
 
 
 def write_spec(
@@ -28,18 +61,41 @@ def write_spec(
     positive: str | None,
     sheet: str | None,
     task: str | None,
+    keys: dict[str, Any] | None = None,
+    overrides: Sequence[str] = (),
 ) -> None:
-    specs = _supervised()
-    if task is not None and task not in specs:
-        raise InputError(f"--task: init writes no spec for {task!r}. {choices(task, specs)}")
-    suggestion = suggest(data, target, specs[task].target_holds if task else None, sheet, positive)
+    """`keys` are further keys of the dataset."""
+    from fsopt.cli.check import describe_shape, print_notes
+    from fsopt.cli.console import say
+    from fsopt.cli.spec_text import spec_text
+    from fsopt.datasets.suggest import suggest
+    from fsopt.results.folder import file_name
+    from fsopt.runners.spec_file import _override, load_spec
+
+    dataset = {"path": str(data), "sheet": sheet, "target": target, "positive": positive}
+    dataset = {key: value for key, value in (dataset | (keys or {})).items() if value is not None}
+    # The other keys are checked below, once the task is known.
+    load_spec({"dataset": dataset}, [one for one in overrides if _top_key(one) == "dataset"])
+    given: dict[str, Any] = {"dataset": dataset}
+    for assignment in overrides:
+        _override(given, assignment, Path())
+    specs, task = _supervised(), given.get("task", task)
+    if task is not None and str(task) not in specs:
+        raise InputError(f"--task: init writes no spec for {task!r}. {choices(str(task), specs)}")
+    if not isinstance(given["dataset"], dict) or "path" not in given["dataset"]:
+        raise InputError("--set: init writes a spec for DATA. Set its keys, as in dataset.drop=id.")
+    holds = specs[task].target_holds if task else None
+    suggestion = suggest(data, None, holds, keys=given["dataset"])
     task = task or next(name for name in specs if specs[name].target_holds == suggestion.holds)
+    others = [one for one in overrides if _top_key(one) != "dataset"]
+    load_spec({"task": task, "dataset": suggestion.dataset}, others)
+
     output = output or Path(f"{file_name(suggestion.table.name)}.yaml")
-    path = Path(os.path.relpath(data.resolve(), output.resolve().parent)).as_posix()
+    given |= {"task": task, "dataset": _seen_from(output.resolve().parent, suggestion.dataset)}
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         with output.open("x", encoding="utf-8") as file:
-            file.write(_spec_text(suggestion, path, task, specs[task].learner_key))
+            file.write(spec_text(suggestion, given, specs[task]))
     except FileExistsError:
         raise InputError(f"{output} already exists. Remove it, or name another with -o.") from None
     say(describe_shape(suggestion.table))
@@ -52,44 +108,25 @@ def write_spec(
     say(f"Wrote {output}. Read it through, then: fsopt check {name}, and fsopt run {name}")
 
 
-def _supervised() -> dict[str, type[SupervisedSpec]]:
+def _top_key(assignment: str) -> str:
+    return assignment.partition("=")[0].partition(".")[0].strip()
+
+
+def _seen_from(folder: Path, keys: dict[str, Any]) -> dict[str, Any]:
+    """With each file's path starting at `folder`."""
+    moved = dict(keys)
+    for key in keys.keys() & _FILE_KEYS:
+        if isinstance(keys[key], dict):
+            moved[key] = _seen_from(folder, keys[key])
+        else:
+            file = Path(keys[key]).expanduser().resolve()
+            moved[key] = Path(os.path.relpath(file, folder)).as_posix()
+    return moved
+
+
+def _supervised() -> dict[str, Any]:
+    from fsopt.tasks import load_task, task_names
+    from fsopt.tasks.common.supervised import SupervisedSpec
+
     specs = {name: load_task(name).load_spec() for name in task_names()}
     return {name: spec for name, spec in specs.items() if issubclass(spec, SupervisedSpec)}
-
-
-def _spec_text(suggestion: Suggestion, path: str, task: str, learner: str) -> str:
-    table = suggestion.table
-    subjects = len(table.X) if table.groups is None else len(set(table.groups.tolist()))
-    lines: list[tuple[str, Any, str]] = [("task", task, ""), ("dataset", None, "")]
-    comments = suggestion.comments | {"path": "relative to this file"}
-    for key, value in (suggestion.dataset | {"path": path}).items():
-        lines.append((f"  {key}", value, comments.get(key, "")))
-    if "drop" not in suggestion.dataset:
-        lines.append(("  drop", [], "columns that would not be known at prediction time"))
-    large = len(table.X) > _LARGE_TABLE
-    lines += [
-        (
-            "optimizer",
-            ["recommended", "none"],
-            "a small panel beside all features, with one learner",
-        ),
-        (f"# {learner}", "random_forest", f"others: fsopt list {learner}s"),
-        ("folds", min(_DEFAULT_FOLDS, subjects), "selection is repeated inside each one"),
-        ("seeds", 1 if large else 5, "runs, each with its own folds"),
-    ]
-    return "".join(_line(*line) for line in lines)
-
-
-def _line(key: str, value: Any, comment: str) -> str:
-    text = f"{key}:" if value is None else f"{key}: {_yaml(value)}"
-    return f"{text:<34}  # {' '.join(comment.split())}\n" if comment else f"{text}\n"
-
-
-def _yaml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_yaml, value))}]"
-    if isinstance(value, str) and _PLAIN.fullmatch(value):
-        return value
-    return json.dumps(value, ensure_ascii=False)  # JSON is YAML, and keeps any name as text.

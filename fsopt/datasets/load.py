@@ -1,11 +1,14 @@
 """From a `dataset:` mapping to the table that a task receives."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from fsopt.datasets.roles.build import give_roles
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.sources import read_sources
-from fsopt.datasets.shaping.steps import reshape
+from fsopt.datasets.shaping.steps import by_subject, with_source_keys
+from fsopt.datasets.shaping.symbols import with_probe_ids
 from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.datasets.table import Table, TargetHolds
 from fsopt.errors import InputError
@@ -25,17 +28,10 @@ def _settled(spec: DatasetSpec, shaped: Shaped, holds: TargetHolds) -> DatasetSp
             "time: a follow-up time goes with `task: survival`, or with a clustering. Set that "
             "task, or remove `time:` and list its column under `drop:`."
         )
-    if spec.sources:
-        # Each source has put its own into columns that all share, which the defaults name.
-        groups = False if spec.groups is False else None
-        own = {"sources": spec.entries, "target": None, "time": None, "groups": groups}
-        spec = spec.model_copy(update=own)
-    defaults = dict(shaped.declared.defaults)
-    # A source's positive class holds only if that class is still there.
-    defaults.pop("positive", None)
-    if has_no_use_for_time and (time := defaults.pop("time", None)) and time not in spec.keep:
-        spec = spec.model_copy(update={"drop": (*spec.drop, time)})
-    spec = spec.with_defaults(defaults)
+    spec = with_source_keys(spec, shaped)
+    if has_no_use_for_time and (time := spec.time):
+        drop = spec.drop if time in spec.keep else (*spec.drop, time)
+        spec = spec.model_copy(update={"time": None, "drop": drop})
     if (holds == "events" or spec.time) and not (spec.time and spec.target):
         names = sorted(shaped.grid.annotations) or shaped.grid.names
         raise InputError(
@@ -46,7 +42,29 @@ def _settled(spec: DatasetSpec, shaped: Shaped, holds: TargetHolds) -> DatasetSp
     return spec
 
 
+def _shape_keys(shaped: Shaped, spec: DatasetSpec, subject: Part | None) -> dict[str, Any]:
+    """What new rows need to be shaped alike. They are taken to be written as the first source."""
+    own = spec.sources[0] if spec.sources else spec
+    keys = own.model_dump(mode="json", include={"pivot"}, exclude_defaults=True)
+    if shaped.block or own.block is False:
+        keys["block"] = shaped.block or False
+    if subject and (spec.per_subject or shaped.once):
+        keys["groups"] = (own.groups or subject).model_dump()
+    if spec.per_subject:
+        wanted = {"per_subject", "positive", "classes", "categories"}
+        keys |= spec.model_dump(mode="json", include=wanted, exclude_defaults=True)
+        wanted = {"target", "time", "classes"}
+        keys |= own.model_dump(mode="json", include=wanted, exclude_defaults=True)
+        keys["categories"] = [*spec.categories, *sorted(shaped.declared.categorical)]
+    return keys
+
+
 def build_table(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[Table, Part | None]:
     """All that follows the reading of the files. Also returns the `groups` that was found."""
-    spec = _settled(spec, shaped, holds)
-    return give_roles(reshape(shaped, spec), spec, holds)
+    spec = with_probe_ids(_settled(spec, shaped, holds), shaped)
+    shaped, subject = by_subject(shaped, spec)
+    if spec.per_subject:
+        spec = spec.model_copy(update={"groups": subject})
+    table, found = give_roles(shaped, spec, holds)
+    layout = table.layout.model_copy(update={"shape": _shape_keys(shaped, spec, subject)})
+    return replace(table, layout=layout), subject if spec.per_subject else found

@@ -4,13 +4,16 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.identifiers import numeric_identifiers
 from fsopt.datasets.cells.names import is_named_as_id, numbered
 from fsopt.datasets.cells.numbers import LARGEST, as_numbers
 from fsopt.datasets.cells.places import Places
+from fsopt.datasets.cells.subject_names import subject_by_name
 from fsopt.datasets.cells.values import (
     ZERO_OR_MISSING,
     decimal_evidence,
@@ -20,10 +23,14 @@ from fsopt.datasets.cells.values import (
     truth,
 )
 from fsopt.datasets.roles.counts import log_counts_per_million
-from fsopt.datasets.roles.identifiers import numeric_identifiers
 from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.blocks import has_blocks, one_block
+from fsopt.datasets.shaping.gathering import present
 from fsopt.datasets.shaping.one_file import read_samples
-from fsopt.datasets.shaping.recoding import recode
+from fsopt.datasets.shaping.pivoting import pivoted
+from fsopt.datasets.shaping.recoding import recode, recode_early
+from fsopt.datasets.shaping.steps import reduce_visits
+from fsopt.datasets.shaping.written_once import spread, subject_codes
 from fsopt.datasets.spec import DatasetSpec
 from fsopt.datasets.table import Column, Layout
 from fsopt.errors import InputError, choices
@@ -195,7 +202,7 @@ def read_typed_row(
     return row, {at: error.reason for at, error in errors.items()} | unclear
 
 
-def _read(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
+def _read_file(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
     spec = DatasetSpec(
         path=str(path),
         header=None if layout.header and layout.features_in_rows else layout.header,
@@ -204,16 +211,15 @@ def _read(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
     )
 
     def read(mark: str | None) -> Shaped:
-        return read_samples(
-            path, spec.model_copy(update={"decimal": mark}), next(iter(features), None)
-        )
+        wanted = next((layout.probes.get(name, name) for name in features), None)
+        return read_samples(path, spec.model_copy(update={"decimal": mark}), wanted)
 
     shaped = _in_training_style(read, layout)
     grid = shaped.grid
     if grid.places.headed or grid.places.turned:
         return shaped
     if any(cells[0] in features for cells in grid.words.values()):
-        return _read(path, features, layout.model_copy(update={"header": True}))
+        return _read_file(path, features, layout.model_copy(update={"header": True}))
     names, target = numbered(layout.width), layout.target
     if len(grid.names) == len(names) - len(target):
         names = [name for at, name in enumerate(names) if at not in target]
@@ -226,9 +232,77 @@ def _read(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
     return shaped
 
 
-def _ids(grid: Grid, used: set[int]) -> Column | None:
-    numbers = numeric_identifiers(grid)
-    for column in sorted({*grid.words, *numbers, len(grid.names) - 1} - used):
+def _under_shown_names(grid: Grid, features: Sequence[str], layout: Layout) -> Grid:
+    names = list(grid.names)
+    for name in features:
+        if name in layout.probes and (column := grid.named(layout.probes[name])) is not None:
+            names[column] = name
+    return replace(grid, names=names)
+
+
+def _with_unmeasured(shaped: Shaped, features: Sequence[str]) -> Shaped:
+    """A long table has no row for a missing value, so a few samples may lack a feature wholly."""
+    grid = shaped.grid
+    absent = [name for name in features if grid.named(name) is None]
+    if not 0 < len(absent) < len(features):
+        return shaped
+    empty = Grid(absent, np.full((len(grid.values), len(absent)), np.nan), {}, grid.places)
+    note = f"No row of {grid.origin} has {quoted(absent)}, which counts as missing."
+    return shaped.with_grid(grid.beside(empty), note)
+
+
+def _by_subject(shaped: Shaped, spec: DatasetSpec, layout: Layout) -> Shaped:
+    grid, subject = shaped.grid, spec.groups
+    if not subject:
+        return shaped
+    if grid.named(subject.column) is None and (subject := subject_by_name(grid)) is None:
+        note = f"No column of {grid.origin} names the subjects, so each row counts as one."
+        return shaped.with_grid(grid, note)
+    subjects = subject_codes(grid, subject)
+    if subjects.max() + 1 == len(subjects):
+        return shaped
+    if not spec.per_subject:
+        return shaped.with_grid(spread(grid, subjects, present(grid, layout.once)))
+    keys: dict[str, Any] = {"groups": subject}
+    outcome = [*([spec.target.column] if spec.target else []), *filter(None, [spec.time])]
+    columns = present(grid, outcome)
+    if not columns or len(columns) < len(outcome) or not any(grid.labels(columns[0])):
+        keys |= {"target": None, "time": None}
+    spec, grid = spec.model_copy(update=keys), recode_early(grid, layout.missing, layout.replace)
+    return reduce_visits(shaped.with_grid(grid), spec, layout.once)[0]
+
+
+def _read(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
+    """With a row for each sample, whether the file is so or has the training file's shape."""
+    shaped = _read_file(path, features, layout)
+    spec = DatasetSpec.model_validate(
+        {"path": str(path), "missing": layout.missing, "replace": layout.replace} | layout.shape
+    )
+    pivot = spec.pivot
+    measured = [*pivot.feature, pivot.value] if pivot else []
+    is_long = bool(pivot) and len(present(shaped.grid, measured)) == len(measured)
+    if pivot and is_long:
+        shaped = pivoted(shaped, pivot, spec)
+    if spec.block and not has_blocks(shaped.grid, spec.block):
+        spec = spec.model_copy(update={"block": None})
+    shaped = one_block(shaped, spec, lambda _: False)
+    shaped = _by_subject(shaped, spec, layout)
+    shaped = shaped.with_grid(_under_shown_names(shaped.grid, features, layout))
+    return _with_unmeasured(shaped, features) if is_long else shaped
+
+
+def _naming_columns(grid: Grid, layout: Layout) -> list[int]:
+    """The column that stands for each row of a reshaped table."""
+    names = pivot["sample"] if (pivot := layout.shape.get("pivot")) else []
+    if "per_subject" in layout.shape:
+        names = [layout.shape["groups"]["column"], *names]
+    return present(grid, names)[:1]
+
+
+def _ids(grid: Grid, used: set[int], layout: Layout) -> Column | None:
+    naming = _naming_columns(grid, layout)
+    numbers = {*numeric_identifiers(grid), *naming}
+    for column in [*naming, *sorted({*grid.words, *numbers, len(grid.names) - 1} - used)]:
         name, labels = grid.names[column], grid.labels(column)
         if column in numbers or name == "geo_accession" or is_named_as_id(name, labels):
             codes = {label: at for at, label in enumerate(dict.fromkeys(labels))}
@@ -248,12 +322,13 @@ def read_new_rows(
     grid = shaped.grid
     found = [grid.named(name) for name in features]
     if absent := [name for name, column in zip(features, found, strict=True) if column is None]:
+        absent = [layout.probes.get(name, name) for name in absent]
         raise InputError(
             f"{grid.origin} lacks {quoted(absent)}, which the model needs. "
             f"It has {quoted(grid.names)}."
         )
     columns = [column for column in found if column is not None]
-    ids = _ids(grid, set(columns))
+    ids = _ids(grid, set(columns), layout)
     if counts:
         others = {*grid.annotations, *layout.not_genes, *([ids.name] if ids else [])}
         genes = [j for j, name in enumerate(grid.names) if name not in others]

@@ -1,6 +1,6 @@
 """What shaping gives and roles take: one table, with its samples in rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -20,6 +20,16 @@ class Shaped:
     """Entries of `drop` that named a column of the file before it was turned."""
     unshared: frozenset[str] = frozenset()
     """Columns that some of the stacked files lack."""
+    unlisted: int = 0
+    """The number of samples that a file of labels lacked."""
+    block: str | None = None
+    """The block of columns that gave the samples, where there were several."""
+    once: tuple[str, ...] = ()
+    """Columns that were written once for each subject."""
+    genes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    shown: Mapping[str, str] = field(default_factory=dict)
+    """This and `genes` are by column name, for the columns that an annotation names."""
+    suspicions: tuple[str, ...] = ()
 
     @classmethod
     def of(

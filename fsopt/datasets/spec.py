@@ -22,10 +22,12 @@ _WHOLE_TABLE_KEYS: tuple[str, ...] = (
     "features",
     "keep",
     "categories",
+    "per_subject",
+    "annotation",
 )
 # What an entry of `sources` takes from the mapping around it.
 _INHERITED = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names"}
-_INHERITED |= {"labels", "expression", "platform", "target", "time", "groups"}
+_INHERITED |= {"labels", "expression", "platform", "target", "time", "groups", "pivot", "block"}
 NCBI_COUNTS = "ncbi_counts"
 
 
@@ -80,6 +82,42 @@ class LabelFile(OtherFile):
     id: Text | None = None
 
 
+class Annotation(OtherFile):
+    """A table that gives each feature's `id` a `name` to show."""
+
+    id: Text | None = None
+    name: Text | None = None
+
+
+class Pivot(Settings):
+    """The columns of a long table."""
+
+    sample: Annotated[Texts, Field(min_length=1)]
+    feature: Annotated[Texts, Field(min_length=1)]
+    value: Text
+    repeats: Literal["mean"] | None = None
+
+
+class PerSubject(Settings):
+    """How a subject's visits become one row."""
+
+    take: Literal["first", "last", "mean"]
+    order: Text | None = None
+    levels: Texts = ()
+    """The values of `order`, from first to last."""
+    dates: Literal["day_first", "month_first", "year_first"] | None = None
+    outcome: Literal["ever", "first", "last"] | None = None
+    """None is the outcome of the visit that is taken."""
+
+
+def _pivot(given: Any) -> Pivot | Literal[False] | None:
+    return given if given is None or given is False else Pivot.model_validate(given)
+
+
+def _text_or_false(given: Any) -> Any:
+    return given if given is False else _as_text(given)
+
+
 def _groups(given: Any) -> Part | Literal[False] | None:
     if given is True:
         raise ValueError("name the subjects' column, or leave the key out to have it found.")
@@ -117,6 +155,14 @@ class DatasetSpec(Settings):
     expression: Text | None = None
     platform: Text | None = None
     counts: bool | None = None
+    block: Annotated[str | Literal[False] | None, BeforeValidator(_text_or_false)] = None
+    """None looks for blocks of columns, and False says that each column is another sample."""
+    annotation: Annotated[Annotation | None, _PathAlone] = None
+    pivot: Annotated[Pivot | Literal[False] | None, BeforeValidator(_pivot)] = None
+    """None refuses a long table, and False says that each row is a sample."""
+    per_subject: Annotated[
+        PerSubject | None, BeforeValidator(lambda given: _short_for("take", given))
+    ] = None
 
     target: ColumnPart = None
     time: Text | None = None
@@ -190,7 +236,18 @@ class DatasetSpec(Settings):
             raise ValueError("test goes with path.")
         if self.platform and not (self.geo or self.sources):
             raise ValueError("platform goes with geo.")
+        if self.pivot and self.features_in_rows:
+            raise ValueError("a table is either long, for pivot, or has its features_in_rows.")
+        if self.per_subject and self.groups is False:
+            raise ValueError("per_subject needs subjects. Name their column with groups.")
         return self
+
+    @property
+    def role_columns(self) -> list[str]:
+        """The columns that say something of a whole sample."""
+        parts = [part.column for part in (self.target, self.groups, self.studies) if part]
+        order = self.per_subject.order if self.per_subject else None
+        return [*parts, *filter(None, [self.time, order]), *self.outcomes]
 
     @property
     def title(self) -> str:

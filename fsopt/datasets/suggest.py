@@ -1,17 +1,23 @@
 """The `dataset:` mapping that `fsopt init` writes for a user's file."""
 
-from contextlib import suppress
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fsopt.datasets.cells.grid import Grid
+import numpy as np
+
 from fsopt.datasets.cells.messages import FixableError
+from fsopt.datasets.cells.values import parse
 from fsopt.datasets.load import build_table
 from fsopt.datasets.roles.cautions import classes_cut_from_target, giveaways
+from fsopt.datasets.roles.pairing import survival_columns
 from fsopt.datasets.roles.subjects.find import UnclearSubjectsError
+from fsopt.datasets.roles.target import is_sparse_for_classes
+from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.sources import read_sources
-from fsopt.datasets.spec import DatasetSpec
+from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.datasets.table import Table, TargetHolds
 from fsopt.errors import InputError
 from fsopt.wording import quoted
@@ -20,7 +26,10 @@ _MOST_LISTED = 4
 """More classes than this do not fit in a comment."""
 _WHY = {
     "decimal": "a guess: numbers such as 1,234 read both ways in this file",
-    "features_in_rows": "the target names a row, so each column is a sample",
+    "features_in_rows": "each column is a sample",
+    "pivot": "a long table: these give each row's sample, feature and value",
+    "block": "each sample has several columns, and these are used",
+    "time": "the length of follow-up",
     "positive": "a guess: the class that sensitivity and precision refer to",
     "missing": "found among numbers, and read as missing: check",
     "replace": "found among numbers, and read as these numbers: check",
@@ -43,19 +52,49 @@ class Suggestion:
     """What the user must answer in the spec before it runs."""
 
 
-def _names_a_row(grid: Grid, spec: DatasetSpec) -> bool:
-    """Whether the target is no column of the file, but the name of a row."""
-    if (
-        spec.target is None
-        or grid.places.turned
-        or not grid.places.headed
-        or grid.named(spec.target.column) is not None
-    ):
+def _has_target(shaped: Shaped, spec: DatasetSpec) -> bool:
+    try:
+        return not spec.target or shaped.grid.find(spec.target.column, "target") >= 0
+    except InputError:
         return False
-    with suppress(InputError):
-        turned = read_sources(spec.model_copy(update={"features_in_rows": True}), Path()).grid
-        return turned.named(spec.target.column) is not None
-    return False
+
+
+def _turned(spec: DatasetSpec) -> Shaped | None:
+    """The table with its columns as samples, if it has the target when read so."""
+    if spec.pivot or "features_in_rows" in spec.model_fields_set:
+        return None
+    try:
+        shaped = read_sources(spec.model_copy(update={"features_in_rows": True}), Path())
+    except FixableError:
+        raise
+    except InputError:
+        return None
+    return shaped if _has_target(shaped, spec) else None
+
+
+def _read(spec: DatasetSpec) -> tuple[Shaped, dict[str, Any]]:
+    """The files, with the keys that say how they had to be read."""
+    try:
+        shaped = read_sources(spec, Path())
+    except FixableError:
+        raise
+    except InputError:
+        if turned := _turned(spec):
+            return turned, {"features_in_rows": True}
+        raise
+    # Some genes' numbers may match the ids of numbered samples by chance.
+    is_doubtful = shaped.unlisted or not _has_target(shaped, spec)
+    if is_doubtful and not shaped.grid.places.turned and (turned := _turned(spec)):
+        return turned, {"features_in_rows": True}
+    if spec.target and not spec.labels:
+        try:
+            shaped.grid.find(spec.target.column, "target")
+        except InputError as error:
+            raise InputError(
+                f"{error} If it is in another file, name that with --labels FILE. The samples may "
+                "be this file's rows or its columns."
+            ) from None
+    return shaped, {}
 
 
 def _added(given: Any, fix: Any) -> Any:
@@ -67,50 +106,137 @@ def _added(given: Any, fix: Any) -> Any:
     return fix if given is None else given
 
 
+class _Draft:
+    """A dataset's keys, while the questions that loading asks are settled."""
+
+    def __init__(self, dataset: dict[str, Any]) -> None:
+        self.dataset = dataset
+        self.comments: dict[str, str] = {}
+        self.guesses: list[str] = []
+        self.unclear: UnclearSubjectsError | None = None
+
+    @property
+    def spec(self) -> DatasetSpec:
+        return DatasetSpec.model_validate(self.dataset)
+
+    def add(self, keys: dict[str, Any]) -> None:
+        self.dataset = self.dataset | keys
+        self.comments |= {key: _WHY[key] for key in keys if key in _WHY}
+
+    def settle(self, error: FixableError) -> None:
+        fixes = {key: _added(self.dataset.get(key), fix) for key, fix in error.fixes.items()}
+        if "holds" in fixes or self.dataset | fixes == self.dataset:
+            raise error
+        if fixes.keys() & {"missing", "replace"}:
+            self.guesses.append(f"{error} The spec holds a guess: check its {quoted(fixes)}.")
+        self.add(fixes)
+
+    def read(self) -> Shaped:
+        while True:
+            try:
+                shaped, keys = _read(self.spec)
+            except FixableError as error:
+                self.settle(error)
+                continue
+            self.add(keys | ({"block": shaped.block} if shaped.block else {}))
+            return shaped
+
+    def build(self, shaped: Shaped, holds: TargetHolds) -> tuple[Table, Part | None]:
+        while True:
+            try:
+                return build_table(shaped, self.spec, holds)
+            except UnclearSubjectsError as error:
+                self.unclear = error
+                self.add({"groups": False})
+            except FixableError as error:
+                self.settle(error)
+
+
+_Built = tuple[_Draft, TargetHolds, Table, Part | None]
+
+
+def _attempt(draft: _Draft, shaped: Shaped, holds: TargetHolds, **keys: Any) -> _Built:
+    draft = deepcopy(draft)
+    draft.add(keys)
+    return draft, holds, *draft.build(shaped, holds)
+
+
+def _as_survival(draft: _Draft, shaped: Shaped, is_asked_for: bool) -> _Built | None:
+    """If the target is an event beside a follow-up time, or such a time beside an event."""
+    grid, target = shaped.grid, draft.spec.target
+    if not target or not (pair := survival_columns(grid, grid.find(target.column, "target"))):
+        return None
+    event, time = pair
+    is_time = grid.positions[time] == grid.find(target.column, "target")
+    found = f"{time!r} seems to be the follow-up time of {event!r}"
+    other = "--task regression" if is_time else "--task classification"
+    try:
+        built = _attempt(draft, shaped, "events", time=time, **{"target": event} if is_time else {})
+    except InputError as error:
+        if is_asked_for:
+            raise
+        if is_time:
+            raise InputError(f"{found}, but: {error} {other} ignores censoring.") from None
+        draft.guesses.append(f"{found}, but it cannot be used for survival yet: {error}")
+        return None
+    if not is_asked_for:
+        built[0].guesses.append(f"{found}, so this is a survival study. {other} ignores censoring.")
+    return built
+
+
+def _as_classes_or_numbers(draft: _Draft, shaped: Shaped) -> _Built:
+    is_open = not draft.dataset.keys() & {"positive", "classes"}
+    try:
+        built = _attempt(draft, shaped, "classes")
+    except FixableError as error:
+        if "holds" not in error.fixes or not is_open:
+            raise
+        return _attempt(draft, shaped, error.fixes["holds"])
+    table = built[2]
+    are_numbers = not any(isinstance(parse(name), str) for name in table.classes)
+    if is_open and are_numbers and is_sparse_for_classes(np.bincount(np.asarray(table.y))):
+        draft.guesses.append(
+            f"{table.target!r} has {len(table.classes)} different whole numbers, which were read "
+            "as amounts. If they are codes for classes, use --task classification."
+        )
+        return _attempt(draft, shaped, "numbers")
+    return built
+
+
 def suggest(
     path: Path | str,
     target: str | None,
     holds: TargetHolds = None,
     sheet: str | None = None,
     positive: str | None = None,
+    keys: Mapping[str, Any] | None = None,
 ) -> Suggestion:
     """Load the file, settling each open question in a key that the user can see and change.
 
-    Without `holds`, the target is read as classes unless it is continuous.
+    Without `holds`, the target is an event if it has a follow-up time, and otherwise classes
+    unless it is continuous. `keys` are further keys of the dataset.
     """
     given = {"path": str(path), "sheet": sheet, "target": target, "positive": positive}
-    dataset: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    comments: dict[str, str] = {}
-    shaped, guesses, unclear = None, [], None
-    while True:
-        spec = DatasetSpec.model_validate(dataset)
-        try:
-            shaped = shaped or read_sources(spec, Path())
-            if not _names_a_row(shaped.grid, spec):
-                table, subjects = build_table(shaped, spec, holds or "classes")
-                break
-            fixes: dict[str, Any] = {"features_in_rows": True}
-            shaped = None
-        except UnclearSubjectsError as error:
-            unclear, fixes = error, {"groups": False}
-        except FixableError as error:
-            fixes = error.fixes
-            if "holds" in fixes and holds is None and positive is None:
-                holds = fixes["holds"]
-                continue
-            fixes = {key: _added(dataset.get(key), fix) for key, fix in fixes.items()}
-            if "holds" in fixes or dataset | fixes == dataset:
-                raise
-            if fixes.keys() & {"missing", "replace"}:
-                guesses.append(f"{error} The spec holds a guess: check its {quoted(fixes)}.")
-        dataset |= fixes
-        comments |= {key: _WHY[key] for key in fixes}
+    given |= keys or {}
+    draft = _Draft({key: value for key, value in given.items() if value is not None})
+    shaped = draft.read()
+    built = None
+    if draft.spec.time:
+        holds = holds or "events"
+    elif holds in (None, "events"):
+        built = _as_survival(draft, shaped, is_asked_for=holds is not None)
+    if built is None:
+        built = _attempt(draft, shaped, holds) if holds else _as_classes_or_numbers(draft, shaped)
+    draft, holds, table, subjects = built
+    dataset, comments, unclear = draft.dataset, draft.comments, draft.unclear
     if unclear:
         dataset["groups"], comments["groups"] = None, f"choose {unclear.choices}, or false"
         table = replace(table, suspicions=())
-    elif subjects:
+    elif subjects and "groups" not in dataset:
         dataset["groups"] = subjects.model_dump() if subjects.pattern else subjects.column
         comments["groups"] = _WHY["groups"]
+    if table.events is not None:
+        comments["target"] = f"the event is {table.event} ({table.events.sum()})"
     if table.classes and table.y is not None:
         sizes = [f"{name} ({(table.y == at).sum()})" for at, name in enumerate(table.classes)]
         comments["target"] = (
@@ -120,4 +246,4 @@ def suggest(
         dataset.setdefault("drop", [])
         comments["drop"] = f"consider {quoted(suspects, 4)}: each all but gives the target away"
     question = str(unclear) if unclear else None
-    return Suggestion(holds or "classes", dataset, comments, table, tuple(guesses), question)
+    return Suggestion(holds, dataset, comments, table, tuple(draft.guesses), question)

@@ -26,6 +26,12 @@ class Layout(BaseModel, frozen=True):
     genes: int = 0
     """For counts: the number of columns that a sample's total is taken over."""
     not_genes: tuple[str, ...] = ()
+    shape: dict[str, Any] = {}
+    """The dataset's keys that pivot a table, pick its block or join a subject's rows."""
+    once: tuple[str, ...] = ()
+    """Columns that are written once for each subject."""
+    probes: dict[str, str] = {}
+    """The id in the file of each feature that is shown under another name."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from fsopt.datasets.load import load_table
+from fsopt.datasets.new_rows import read_new_rows
 from fsopt.datasets.spec import DatasetSpec
+from fsopt.datasets.table import Layout
 from fsopt.tasks import load_task
 
 
@@ -57,3 +59,13 @@ def columns():
         return [list(table), *zip(*table.values(), strict=True)]
 
     return columns
+
+
+@pytest.fixture
+def read(write):
+    def read(table, content, features=None):
+        layout = Layout.model_validate_json(table.layout.model_dump_json())
+        path, counts = write(content, "new.csv"), table.counts is not None
+        return read_new_rows(path, features or table.features, table.levels, counts, layout)
+
+    return read

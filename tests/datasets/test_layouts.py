@@ -68,3 +68,33 @@ def test_sources_join_on_their_shared_features(load, write):
     np.testing.assert_allclose(2 ** table.X[:, 0] - 1, [1e5, 3e5, 6e5, 2e5])
     assert (table.y.tolist(), table.studies.tolist()) == ([1, 0, 1, 0], [0, 0, 1, 1])
     assert any("Study 'two' has 1 row of class" in note for note in table.notes)
+
+
+def in_blocks(template):
+    measures = {"Peptides": 0, "Intensity": 10, "LFQ intensity": 20}
+    names = [template.format(measure, sample) for measure in measures for sample in ("a_1", "b_2")]
+    values = [start + at for start in measures.values() for at in (1, 2)]
+    return [["Protein IDs", "Score", "Intensity", *names], ["P1", 7, 99, *values]]
+
+
+@pytest.mark.parametrize("template", ["{0} {1}", "{1} {0}"])
+def test_each_sample_comes_from_one_block(template, load, write, read):
+    write("sample,y\na_1,0\nb_2,1\n", "labels.csv")
+    rows, keys = in_blocks(template), {"features_in_rows": True, "labels": "labels.csv"}
+    assert load(rows, **keys).X.tolist() == [[21], [22]]
+    table = load(rows, block="intensity", **keys)
+    assert table.X.tolist() == read(table, rows).X.tolist() == [[11], [12]]
+    assert read(table, "Protein IDs,n1\nP1,5\n").X.tolist() == [[5]]
+    with pytest.raises(InputError, match="starts or ends with 'iBAQ'"):
+        load(rows, block="iBAQ", **keys)
+
+
+def test_labels_may_name_the_columns_of_a_block(load, write):
+    write("sample,y\nPeptides a_1,0\nPeptides b_2,1\n", "labels.csv")
+    table = load(in_blocks("{} {}"), features_in_rows=True, labels="labels.csv")
+    assert table.X.tolist() == [[1], [2]]
+
+
+def test_no_sample_is_dropped_for_its_gaps(load):
+    text = "gene,s1,s2,s3,s4\ny,no,yes,no,yes\ng1,1,Filtered,-,\ng2,2,Filtered,-,\ng3,3,4,-,\n"
+    assert load(text, features_in_rows=True, missing="Filtered").y.tolist() == [0, 1, 0, 1]

@@ -9,16 +9,6 @@ from fsopt.errors import InputError
 TRAIN = "id,a,sex,b,y\np1,1.5,F,<1,0\np2,2.5,M,7,1\n"
 
 
-@pytest.fixture
-def read(write):
-    def read(table, content, features=None):
-        layout = Layout.model_validate_json(table.layout.model_dump_json())
-        path, counts = write(content, "new.csv"), table.counts is not None
-        return read_new_rows(path, features or table.features, table.levels, counts, layout)
-
-    return read
-
-
 def test_one_row_by_name_without_a_target(load, read):
     rows = read(load(TRAIN, replace={"<1": 0.5}), "b;Sex;ID;a\n<1;m;p9;3,5\n")
     assert (rows.X.tolist(), rows.samples.tolist()) == ([[3.5, 1, 0.5]], [1])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.identifiers import numeric_identifiers
 from fsopt.datasets.roles import wild_cells
 from fsopt.datasets.roles.assign import assign_roles
 from fsopt.datasets.roles.cautions import reviewer_notes, signs_of_leaks
@@ -13,7 +14,6 @@ from fsopt.datasets.roles.counts import log_counts_per_million
 from fsopt.datasets.roles.features import Features, read_outcomes, select_features
 from fsopt.datasets.roles.follow_up import FollowUp, read_follow_up, refuse_intervals
 from fsopt.datasets.roles.hindsight import without_hindsight
-from fsopt.datasets.roles.identifiers import numeric_identifiers
 from fsopt.datasets.roles.studies import cohorts_of, external_rows, read_studies
 from fsopt.datasets.roles.subjects.find import find_subjects
 from fsopt.datasets.roles.subjects.ids import Rows
@@ -40,7 +40,9 @@ def _layout(
         decimal="," if grid.decimal == "," else spec.decimal,
         missing=spec.missing,
         replace=spec.replace,
-        units=units,
+        units={shaped.shown.get(name, name): unit for name, unit in units.items()},
+        once=shaped.once,
+        probes={name: probe for probe, name in shaped.shown.items()},
         features_in_rows=grid.places.turned,
         feature_names=spec.feature_names,
         header=grid.places.headed,
@@ -126,10 +128,11 @@ def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[T
         counts = np.ascontiguousarray(features.X, dtype=np.int64)
     else:
         notes += wild_cells.about_features(grid, X, features.columns, features.levels)
+    names = [grid.names[column] for column in features.columns]
     table = Table(
         name=spec.title,
         X=X,
-        features=tuple(grid.names[column] for column in features.columns),
+        features=tuple(shaped.shown.get(name, name) for name in names),
         levels=features.levels,
         samples=np.flatnonzero(chosen) + 1,
         target=target.name,
@@ -151,5 +154,5 @@ def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[T
     )
     markers, giveaways = signs_of_leaks(table)
     notes += [*subjects.notes, *markers, *reviewer_notes(table, study_names)]
-    suspicions += [*subjects.suspicions, *giveaways]
+    suspicions += [*shaped.suspicions, *subjects.suspicions, *giveaways]
     return replace(table, notes=tuple(notes), suspicions=tuple(suspicions)), subjects.key

@@ -7,6 +7,12 @@ from typing import Any
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.identifiers import (
+    HEAD_CELLS,
+    has_too_many_levels,
+    is_date,
+    is_serial_date,
+)
 from fsopt.datasets.cells.messages import FixableError, notes_naming
 from fsopt.datasets.cells.names import is_named_as_id
 from fsopt.datasets.cells.numbers import (
@@ -20,12 +26,6 @@ from fsopt.datasets.cells.numbers import (
 )
 from fsopt.datasets.cells.values import code, is_long_id
 from fsopt.datasets.roles.assign import Roles
-from fsopt.datasets.roles.identifiers import (
-    HEAD_CELLS,
-    has_too_many_levels,
-    is_date,
-    is_serial_date,
-)
 from fsopt.datasets.table import Column
 from fsopt.errors import InputError
 from fsopt.wording import quoted

@@ -56,14 +56,23 @@ def _differs_by_class(x: np.ndarray, y: np.ndarray) -> bool:
     )
 
 
+def is_named_as_event(name: str) -> bool:
+    return bool(_EVENT_TARGET.fullmatch(spaced(name)))
+
+
+def may_be_time(name: str) -> bool:
+    """A quick test, which spares most of a wide table's names the slow ones."""
+    return bool(_MAY_BE_TIME.search(name))
+
+
 def follow_up_times(
     X: np.ndarray, features: Sequence[str], y: np.ndarray, target: Sequence[str]
 ) -> list[int]:
     """Features that hold the time until the event or the last contact. `target` has its names."""
-    is_event = any(_EVENT_TARGET.fullmatch(spaced(name)) for name in target)
+    is_event = any(map(is_named_as_event, target))
     found = []
     for at, name in enumerate(features):
-        if not _MAY_BE_TIME.search(name):
+        if not may_be_time(name):
             continue
         words, x = spaced(name), X[:, at]
         is_named = bool(_FOLLOW_UP.fullmatch(words))

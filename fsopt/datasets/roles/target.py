@@ -1,6 +1,7 @@
 """The target: choosing, merging and ordering classes."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 
@@ -21,17 +22,22 @@ _MANY_CLASSES = 10
 """With more classes than this, a tiny one suggests that the values are no classes."""
 _SMALLEST_CLASS = 3
 """Fewer rows cannot be split for training, tuning and testing."""
+_MOST_CODES = 30
+"""Up to this many whole numbers may be codes for classes, though some of them are rare."""
 _FEW_FRACTIONS = 5
 """Up to this many fractional values may be doses or grades."""
+
+
+def is_sparse_for_classes(sizes: Collection[int]) -> bool:
+    return len(sizes) > MAX_CLASSES or (len(sizes) > _MANY_CLASSES and min(sizes) < _SMALLEST_CLASS)
 
 
 def refuse_continuous(labels: np.ndarray, name: str) -> None:
     tally = Counter(labels[labels != ""])
     values = [parse(label) for label in tally]
     numbers = [value for value in values if not isinstance(value, str)]
-    is_sparse = len(tally) > MAX_CLASSES or (
-        len(tally) > _MANY_CLASSES and min(tally.values()) < _SMALLEST_CLASS
-    )
+    are_codes = len(tally) <= _MOST_CODES and tally.total() >= _SMALLEST_CLASS * len(tally)
+    is_sparse = is_sparse_for_classes(tally.values()) and not are_codes
     is_fractional = len(tally) > _FEW_FRACTIONS and not all(
         number.is_integer() for number in numbers
     )

@@ -1,5 +1,7 @@
 """A second file with one row for each sample, joined by the samples' ids."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
@@ -61,4 +63,5 @@ def join_labels(shaped: Shaped, other: Shaped, key: str | None) -> Shaped:
     grid = grid.without(grid.positions[name] for name in labels.names if name in grid.positions)
     added = labels.take_rows(rows[found_rows]).annotating([*labels.names, ours_name])
     joined = shaped.with_grid(grid.take_rows(found_rows).beside(added), *notes)
+    joined = replace(joined, unlisted=int((~found_rows).sum()))
     return joined.declaring(categorical=shaped.declared.categorical | other.declared.categorical)

@@ -40,3 +40,9 @@ def recode(grid: Grid, missing: Sequence[str], numbers: Mapping[str, float]) -> 
         if cells.any():
             words[column] = cells
     return replace(grid, values=values, words=words)
+
+
+def recode_early(grid: Grid, missing: Sequence[str], numbers: Mapping[str, float]) -> Grid:
+    """Before rows are joined. A number that is itself a code waits, or it would change twice."""
+    codes = set(map(parse, (*missing, *numbers)))
+    return recode(grid, missing, {text: new for text, new in numbers.items() if new not in codes})

@@ -1,5 +1,7 @@
 """From a spec to one table with samples in rows, whatever the files and their layout."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,14 @@ from fsopt.datasets.formats.content import Reading
 from fsopt.datasets.formats.geo import fetch_series_matrix
 from fsopt.datasets.formats.openml import read_openml
 from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.blocks import one_block
 from fsopt.datasets.shaping.expression import with_expression
 from fsopt.datasets.shaping.joining import join_labels
 from fsopt.datasets.shaping.one_file import locate, read_as_written, read_samples, shape_content
+from fsopt.datasets.shaping.pivoting import pivoted, refuse_long
 from fsopt.datasets.shaping.recoding import recode
 from fsopt.datasets.shaping.stacking import stack
+from fsopt.datasets.shaping.symbols import with_symbols
 from fsopt.datasets.spec import DatasetSpec
 from fsopt.errors import InputError
 from fsopt.wording import counted
@@ -39,11 +44,21 @@ def _read_source(spec: DatasetSpec, folder: Path) -> Shaped:
             f"expression: it goes with a GEO series matrix, and {shaped.grid.origin} is not one. "
             "For other files, give the expression table as `path:` and its labels as `labels:`."
         )
-    if spec.labels:
-        reading = Reading(sheet=spec.labels.sheet, encoding=spec.encoding, wanted=wanted)
-        labels = read_as_written(locate(folder, spec.labels.path), reading)
-        shaped = join_labels(shaped, labels, spec.labels.id)
-    return shaped
+    if spec.pivot:
+        shaped = pivoted(shaped, spec.pivot, spec)
+    elif spec.pivot is None and spec.path:
+        refuse_long(shaped.grid, spec)
+    if not spec.labels:
+        return one_block(shaped, spec, _picks_class(spec))
+    reading = Reading(sheet=spec.labels.sheet, encoding=spec.encoding, wanted=wanted)
+    labels = read_as_written(locate(folder, spec.labels.path), reading)
+    listed = {word for cells in labels.grid.words.values() for word in cells}
+    return join_labels(one_block(shaped, spec, listed.__contains__), labels, spec.labels.id)
+
+
+def _picks_class(spec: DatasetSpec) -> Callable[[str], bool]:
+    pattern = spec.target.pattern if spec.target else None
+    return lambda name: bool(pattern and re.search(pattern, name))
 
 
 def _read_study(source: DatasetSpec, whole: DatasetSpec, folder: Path) -> Shaped:
@@ -82,6 +97,10 @@ def _read_study(source: DatasetSpec, whole: DatasetSpec, folder: Path) -> Shaped
 
 
 def read_sources(spec: DatasetSpec, folder: Path) -> Shaped:
+    return with_symbols(_stacked(spec, folder), spec, folder)
+
+
+def _stacked(spec: DatasetSpec, folder: Path) -> Shaped:
     if spec.sources:
         studies = [_read_study(source, spec, folder) for source in spec.entries]
         defaults = dict(item for study in studies for item in study.declared.defaults.items())

@@ -51,5 +51,6 @@ def stack(tables: Sequence[Shaped]) -> Shaped:
         tables[0],
         grid=Grid(list(position), values, words, places, first.decimal, annotations),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        consumed=frozenset().union(*(table.consumed for table in tables)),
         unshared=frozenset(name for name, column in position.items() if column not in shared),
     ).declaring(credit=" + ".join(dict.fromkeys(table.source for table in tables)))

@@ -10,7 +10,7 @@ import numpy as np
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.names import is_id_name
 from fsopt.datasets.cells.places import Places
-from fsopt.datasets.cells.values import no_words
+from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, no_words
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.header import refuse_repeated_names
 from fsopt.errors import InputError
@@ -23,15 +23,29 @@ _GENE_COORDINATES = {"chr", "start", "end", "strand", "length"}
 _TALLY = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
 _NAMING_COLUMNS = 4
 """The features' names are among the first annotations. Later ones are descriptions or flags."""
+_MOST_GAP_WORDS = 3
+"""A sample has few ways to say that a value is missing, such as Filtered and <LOD."""
 
 
-def _is_annotation(grid: Grid, column: int) -> bool:
-    name, words = grid.names[column], grid.words.get(column)
-    if words is not None and (words != "").sum() > np.isfinite(grid.values[:, column]).sum():
-        return True
+def _is_named_as_annotation(name: str) -> bool:
     if not any(character.isdigit() for character in name) and is_id_name(name):
         return True
     return name.casefold() in _GENE_COORDINATES or name == "unnamed 1"
+
+
+def _annotations(grid: Grid) -> list[int]:
+    """The columns that describe the features. A sample may have a word for most of its values."""
+    named = {j for j, name in enumerate(grid.names) if _is_named_as_annotation(name)}
+    measured = ~np.isnan(np.fmax.reduce(grid.values, axis=1))
+    words = {j: set(cells[measured]) - {""} for j, cells in grid.words.items() if j not in named}
+    worded = set()
+    for column, own in words.items():
+        numbers = np.isfinite(grid.values[:, column]).sum()
+        is_mostly_words = (grid.words[column][measured] != "").sum() > numbers
+        if not numbers or (is_mostly_words and len(own) > _MOST_GAP_WORDS):
+            worded.add(column)
+    gaps = MISSING_AMONG_NUMBERS.union(*(own for j, own in words.items() if j not in worded))
+    return sorted(named | {j for j in worded if j == 0 or not words[j] <= gaps})
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
@@ -47,7 +61,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
 def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] = ()) -> Shaped:
     """Make rows of a file's samples. Their names go in the column `sample`."""
     grid = shaped.grid
-    annotations = [j for j in range(len(grid.names)) if _is_annotation(grid, j)]
+    annotations = _annotations(grid)
     if feature_names:
         naming = grid.find(feature_names, "feature_names")
     else:

@@ -7,6 +7,7 @@ import numpy as np
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import labels_of, refuse_gaps
 from fsopt.datasets.cells.names import is_id_name
+from fsopt.datasets.cells.subject_names import EDGE_COLUMNS
 from fsopt.datasets.roles.assign import Roles
 from fsopt.datasets.roles.features import Features
 from fsopt.datasets.roles.subjects.copies import equal_rows, find_copies
@@ -16,9 +17,6 @@ from fsopt.datasets.roles.subjects.search import Search, search_subjects
 from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.errors import InputError
 from fsopt.wording import counted
-
-_EDGE_COLUMNS = 50
-"""In a wide table, an id with no telling name is looked for this far from either end."""
 
 
 class UnclearSubjectsError(InputError):
@@ -50,7 +48,7 @@ class Subjects:
 def _columns_to_search(grid: Grid, roles: Roles, features: Features) -> list[int]:
     width = len(grid.names)
     edges = (
-        [] if grid.places.turned else [*range(_EDGE_COLUMNS), *range(width - _EDGE_COLUMNS, width)]
+        [] if grid.places.turned else [*range(EDGE_COLUMNS), *range(width - EDGE_COLUMNS, width)]
     )
     annotations = [grid.positions[name] for name in grid.annotations if name in grid.positions]
     named = [column for column in roles.unused if is_id_name(grid.names[column])]

@@ -7,11 +7,11 @@ from enum import Enum, auto
 
 import numpy as np
 
+from fsopt.datasets.cells import subject_names as names
+from fsopt.datasets.cells.identifiers import LONG_ID, is_date
 from fsopt.datasets.cells.names import FEWEST_SUBJECTS
-from fsopt.datasets.roles.identifiers import LONG_ID, is_date
-from fsopt.datasets.roles.subjects import names
+from fsopt.datasets.cells.subject_names import Naming
 from fsopt.datasets.roles.subjects.ids import ALIKE, OFTEN_BLANK, SAME_TARGET, Ids, Rows, numbers_in
-from fsopt.datasets.roles.subjects.names import Naming
 from fsopt.datasets.roles.subjects.partitions import (
     Pairs,
     count,

@@ -3,8 +3,12 @@
 import re
 from enum import IntEnum
 
-from fsopt.datasets.cells.names import is_id_name, spaced
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.names import FEWEST_SUBJECTS, is_id_name, spaced
+from fsopt.datasets.spec import Part
 
+EDGE_COLUMNS = 50
+"""In a wide table, an id is looked for this far from either end."""
 _PERSON = (
     "subject|subj|patient|pat|pt|participant|person|individual|volunteer|mouse|rat|animal|donor"
     "|child|infant|user|proband|paciente|patienten"
@@ -54,6 +58,20 @@ def naming_of(name: str) -> Naming:
         if pattern.fullmatch(words) and (naming != Naming.RECORD or is_id_name(name)):
             return naming
     return Naming.OTHER if _OTHER.fullmatch(words) else Naming.UNKNOWN
+
+
+def subject_by_name(grid: Grid) -> Part | None:
+    """The one column that is best named for a subject, among those whose values repeat."""
+    edges = [] if grid.places.turned else grid.names[:EDGE_COLUMNS] + grid.names[-EDGE_COLUMNS:]
+    found: dict[Naming, list[str]] = {}
+    for name in {*edges, *grid.annotations.intersection(grid.positions)}:
+        if (naming := naming_of(name)) <= Naming.RECORD:
+            labels = grid.labels(grid.positions[name])
+            fewest = 1 if naming == Naming.SUBJECT else FEWEST_SUBJECTS
+            if fewest <= len(set(labels) - {""}) < len(labels):
+                found.setdefault(naming, []).append(name)
+    best = found[min(found)] if found else []
+    return Part(column=best[0]) if len(best) == 1 else None
 
 
 def are_codes(labels: list[str]) -> bool:

@@ -25,6 +25,9 @@ _FEWEST_STEPPED = 6
 """Fewer measurements can go up in ones by chance."""
 _STEPS_OF_ONE = 0.8
 """Short of 1, since rows get deleted and a count may start again."""
+_LOST_FIRST_ROWS = 2
+"""A count may start this late, since rows get deleted."""
+_AGE = re.compile(r"\bage\b|年龄")
 LONG_ID = 1000
 """Few measurements are whole numbers that never fall below this."""
 _NEARLY_DISTINCT = 0.9
@@ -54,10 +57,19 @@ def has_too_many_levels(words: np.ndarray) -> bool:
     return levels > MOST_LEVELS or (levels > FEWEST_SUBJECTS and 2 * levels > len(words))
 
 
+def _starts_anywhere(numbers: np.ndarray) -> bool:
+    """A count goes back to its start. Age at yearly visits goes back to another subject's age."""
+    rising = numbers if np.median(np.diff(numbers)) > 0 else numbers[::-1]
+    starts = rising[1:][np.diff(rising) < 0]
+    return (starts > rising.min() + _LOST_FIRST_ROWS).sum() > max(1, len(starts) / 2)
+
+
 def _is_running(numbers: np.ndarray, is_first_unnamed: bool) -> bool:
     rows, steps = len(numbers), np.diff(numbers)
     distinct = len(np.unique(numbers))
     if rows >= _FEWEST_STEPPED and (np.abs(steps) == 1).mean() >= _STEPS_OF_ONE:
+        if _starts_anywhere(numbers) and distinct < _NEARLY_DISTINCT * rows:
+            return False
         # The count may start again in each class, but not with each subject's visits.
         return 2 * distinct >= rows or distinct >= max(_LONG_COUNT, rows / _MOST_RESTARTS)
     if rows < _LONG_COUNT:
@@ -96,8 +108,9 @@ def numeric_identifiers(grid: Grid) -> set[int]:
         name, numbers = grid.names[column], grid.values[:, column]
         if likely[column] or not name[-1].isdigit() or name.lower().startswith("unnamed"):
             numbers = numbers[np.isfinite(numbers)]
+            may_count = likely[column] and not _AGE.search(spaced(name))
             if is_named_as_id(name, numbers) or (
-                likely[column] and _is_running(numbers, column == 0 and not grid.places.headed)
+                may_count and _is_running(numbers, column == 0 and not grid.places.headed)
             ):
                 found.add(column)
     return found

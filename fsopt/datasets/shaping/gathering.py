@@ -1,0 +1,89 @@
+"""Rows that belong together, and the cells that stand for them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, ZERO_OR_MISSING, code
+
+NO_ROW = -1
+_GAPS = MISSING_AMONG_NUMBERS - ZERO_OR_MISSING
+
+
+def combined(*codes: np.ndarray) -> np.ndarray:
+    """A code from 0 for each combination of `codes`, in order of first appearance."""
+    result = np.zeros(len(codes[0]), np.int64)
+    for more in codes:
+        keys = result * (more.max() + 2) + more + 1
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        result = np.argsort(np.argsort(first))[inverse]
+    return result
+
+
+def heads(groups: np.ndarray) -> np.ndarray:
+    """The first row of each group."""
+    return np.unique(groups, return_index=True)[1]
+
+
+def filled_cells(grid: Grid) -> np.ndarray:
+    filled = ~np.isnan(grid.values)
+    for column, cells in grid.words.items():
+        gaps = _GAPS if filled[:, column].any() else ()
+        blanks = {word for word in set(cells) if not word or word.casefold() in gaps}
+        filled[:, column] |= np.array([cell not in blanks for cell in cells])
+    return filled
+
+
+def first_filled(
+    filled: np.ndarray, groups: np.ndarray, rank: np.ndarray | None = None
+) -> np.ndarray:
+    """For each group and column, the filled row of lowest `rank`, or else NO_ROW."""
+    rows = np.argsort(groups, kind="stable") if rank is None else np.lexsort((rank, groups))
+    positions = np.where(filled[rows], np.arange(len(rows), dtype=np.int32)[:, None], len(rows))
+    return np.append(rows, NO_ROW)[np.minimum.reduceat(positions, heads(groups[rows]))]
+
+
+def differing(grid: Grid, groups: np.ndarray) -> np.ndarray:
+    """Which cells differ from the first that their group has in their column."""
+    filled, values = filled_cells(grid), grid.values.copy()
+    for column in grid.words:
+        values[:, column] = code(grid.labels(column))[0]
+    firsts = np.take_along_axis(values, first_filled(filled, groups), axis=0)
+    return filled & (values != firsts[groups])
+
+
+def gathered(grid: Grid, rows: np.ndarray, standing: np.ndarray) -> Grid:
+    """Each cell from its own row of `grid`. Messages point to the rows `standing`."""
+    values = np.where(rows == NO_ROW, np.nan, np.take_along_axis(grid.values, rows, axis=0))
+    words = {
+        column: np.where(rows[:, column] == NO_ROW, "", cells[rows[:, column]])
+        for column, cells in grid.words.items()
+    }
+    words = {column: cells for column, cells in words.items() if cells.any()}
+    return replace(grid, values=values, words=words, places=grid.places.take(standing))
+
+
+def two_rows(grid: Grid, groups: np.ndarray, row: int, column: int | None = None) -> str:
+    """For a message: `row`, and the first of its group that has a value in `column`."""
+    own = groups == groups[row]
+    if column is not None:
+        own &= grid.labels(column) != ""
+    return f"{grid.places.row_name(int(own.argmax()))} and row {grid.places.lines[row]}"
+
+
+def means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each group's mean of each column's known values."""
+    rows = np.argsort(groups, kind="stable")
+    values, starts = values[rows], heads(groups[rows])
+    known = ~np.isnan(values)
+    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    with np.errstate(invalid="ignore"):
+        mean = np.add.reduceat(np.where(known, values, 0), starts) / np.add.reduceat(known, starts)
+    # Rounding must not turn a code that never changes into another number.
+    return np.where(low == high, low, mean)
+
+
+def present(grid: Grid, names: Sequence[str]) -> list[int]:
+    return [column for name in names if (column := grid.named(name)) is not None]

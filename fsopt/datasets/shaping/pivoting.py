@@ -1,0 +1,221 @@
+"""A long table, with one row for each measurement, made into one with a row for each sample."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.limits import check_size
+from fsopt.datasets.cells.messages import FixableError, notes_naming
+from fsopt.datasets.cells.names import is_id_name, spaced
+from fsopt.datasets.cells.values import code, no_words
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.gathering import (
+    combined,
+    differing,
+    filled_cells,
+    first_filled,
+    gathered,
+    heads,
+    means,
+    present,
+    two_rows,
+)
+from fsopt.datasets.shaping.recoding import recode_early
+from fsopt.datasets.spec import DatasetSpec, Pivot
+from fsopt.errors import InputError
+from fsopt.wording import counted, quoted
+
+_FEATURE = re.compile(
+    r"(lab ?)?(assay|analyte|test|gene|protein|peptide|metabolite|compound|(bio)?marker|cytokine"
+    r"|probe|variable|feature|parameter|param(cd)?|measure(ment)?|item|taxon|otu|lbtest(cd)?)"
+    r"( ?(name|symbol|code|id))?|name|key"
+)
+_VALUE = re.compile(
+    r"(.* )?(value(num)?|npx|result|conc(entration)?|intensity|abundance|expression|count|aval"
+    r"|lbstresn)"
+)
+_OCCASION = re.compile(r"(.* )?(visit|date|time ?(point)?|day|week|month|window)( .*)?")
+_UNIT = re.compile(r"(.* )?units?|valueuom")
+_WIDEST_LONG = 60
+"""A table with more columns has its measurements side by side already."""
+_DISTINCT_PAIRS = 0.9
+"""Short of 1, since some assays are run twice."""
+
+
+def _codes(grid: Grid, columns: Sequence[int]) -> np.ndarray:
+    return combined(*(code(grid.labels(column))[0] for column in columns))
+
+
+def _with_keys(grid: Grid, keys: Sequence[int], value: int) -> Grid:
+    """Without the rows that name no sample or feature, which must hold no value."""
+    unnamed = ~filled_cells(grid.take_columns(keys))
+    if (lost := unnamed & filled_cells(grid.take_columns([value]))).any():
+        row, at = np.argwhere(lost)[0]
+        raise InputError(
+            f"pivot: {grid.where(row, keys[at])} is empty, so its value belongs nowhere. Fill "
+            "in the cell, or remove the row."
+        )
+    is_named = np.asarray(~unnamed.any(axis=1))
+    if not is_named.any():
+        raise InputError(f"pivot: no row of {grid.origin} names both a sample and a feature.")
+    return grid.take_rows(is_named)
+
+
+def _feature_names(grid: Grid, columns: Sequence[int]) -> tuple[np.ndarray, list[str]]:
+    coded = [code(grid.labels(column)) for column in columns]
+    features = combined(*(codes for codes, _ in coded))
+    names = [" ".join(levels[codes[row]] for codes, levels in coded) for row in heads(features)]
+    return features, names
+
+
+def _refuse_mixed_units(grid: Grid, features: np.ndarray, names: Sequence[str]) -> None:
+    columns = [j for j in grid.words if _UNIT.fullmatch(spaced(grid.names[j]))]
+    if columns and (mixed := differing(grid.take_columns(columns), features)).any():
+        row, at = np.argwhere(mixed)[0]
+        raise InputError(
+            f"pivot: {names[features[row]]!r} comes in more than one unit: see "
+            f"{two_rows(grid, features, row, columns[at])}. Convert them to one, or add "
+            f"{grid.names[columns[at]]!r} to `feature:` to keep them apart."
+        )
+
+
+def _one_value_each(
+    grid: Grid, cells: np.ndarray, value: int, pivot: Pivot, spec: DatasetSpec
+) -> Grid:
+    """The column of values, with one row for each of `cells`."""
+    column = grid.take_columns([value])
+    is_repeated = cells.max() + 1 < len(cells)
+    if is_repeated:
+        # Codes such as -999 must not be averaged.
+        column = recode_early(column, spec.missing, spec.replace)
+    filled = filled_cells(column)
+    if is_repeated and not pivot.repeats and (clash := differing(column, cells)).any():
+        raise InputError(
+            f"pivot: {two_rows(grid, cells, int(clash.argmax()), value)} give one sample two "
+            "values of one feature. List the column that tells them apart, such as a visit in "
+            "`sample: [...]` or a panel in `feature: [...]`, or add `repeats: mean` to `pivot`."
+        )
+    # A word comes first, so that one among numbers is reported and not averaged away.
+    is_number = ~np.isnan(column.values[:, 0])
+    result = gathered(column, first_filled(filled, cells, is_number), heads(cells))
+    if not is_repeated:
+        return result
+    averaged = np.where(np.isnan(result.values), np.nan, means(column.values, cells))
+    return replace(result, values=averaged)
+
+
+def _about_samples(
+    grid: Grid, samples: np.ndarray, needed: Sequence[str]
+) -> tuple[Grid, list[str]]:
+    """The columns that have one value for each sample, and the names of the others."""
+    differs = differing(grid, samples)
+    varying = np.flatnonzero(differs.any(axis=0)).tolist()
+    for column in set(varying).intersection(present(grid, needed)):
+        rows = two_rows(grid, samples, int(differs[:, column].argmax()), column)
+        raise InputError(
+            f"pivot: one sample has two values of {grid.names[column]!r}: see {rows}. Correct "
+            "the cell or, if these are two samples, list what tells them apart in `sample: [...]`."
+        )
+    kept = grid.without(varying)
+    about = gathered(kept, first_filled(filled_cells(kept), samples), heads(samples))
+    return about.annotating(about.names), [grid.names[column] for column in varying]
+
+
+def pivoted(shaped: Shaped, pivot: Pivot, spec: DatasetSpec) -> Shaped:
+    grid = shaped.grid
+    by_sample = [grid.find(name, "pivot.sample") for name in pivot.sample]
+    by_feature = [grid.find(name, "pivot.feature") for name in pivot.feature]
+    value = grid.find(pivot.value, "pivot.value")
+    if len({*by_sample, *by_feature, value}) <= len(by_sample) + len(by_feature):
+        raise InputError("pivot: `sample`, `feature` and `value` must name different columns.")
+    grid = _with_keys(grid, by_sample + by_feature, value)
+    samples, (features, names) = _codes(grid, by_sample), _feature_names(grid, by_feature)
+    check_size(f"{grid.origin}, once pivoted,", samples.max() + 1, len(names))
+    _refuse_mixed_units(grid, features, names)
+    about, varying = _about_samples(grid.without([*by_feature, value]), samples, spec.role_columns)
+    if len(set(names) | set(about.names)) < len(names) + len(about.names):
+        twice = next(name for name in names if name in about.positions or names.count(name) > 1)
+        raise InputError(f"pivot: {grid.origin} would have two columns {twice!r}. Rename one.")
+
+    cells = combined(samples, features)
+    found, firsts = _one_value_each(grid, cells, value, pivot, spec), heads(cells)
+    rows, columns = samples[firsts], features[firsts]
+    values = np.full((len(about.values), len(names)), np.nan)
+    values[rows, columns] = found.values[:, 0]
+    words: dict[int, np.ndarray] = {}
+    for at in np.flatnonzero(found.words.get(0, ())):
+        if (column := int(columns[at])) not in words:
+            words[column] = no_words(len(values))
+        words[column][rows[at]] = found.words[0][at]
+
+    used = {grid.names[column] for column in by_sample}
+    used |= {about.names[column] for column in present(about, [*spec.role_columns, *spec.drop])}
+    notes = notes_naming(
+        {
+            "Left out for differing within a sample: {}.": varying,
+            "These describe the samples, and are features only through `keep:`: {}.": [
+                name for name in about.names if name not in used
+            ],
+        }
+    )
+    size = f"{counted(len(values), 'sample')} x {counted(len(names), 'feature')}"
+    wide = about.beside(Grid(names, values, words, about.places))
+    consumed = {*varying, *(name for name in spec.drop if grid.named(name) is not None)}
+    consumed = {name for name in consumed if wide.named(name) is None}
+    note = f"The {len(samples):,} rows of {grid.origin} were pivoted to {size}."
+    return replace(shaped.with_grid(wide, note, *notes), consumed=shaped.consumed | consumed)
+
+
+def _named_like(grid: Grid, pattern: re.Pattern[str]) -> list[int]:
+    return [column for column, name in enumerate(grid.names) if pattern.fullmatch(spaced(name))]
+
+
+def _possible_pivots(grid: Grid) -> Iterator[tuple[list[int], int, int]]:
+    """The columns of the sample, the feature and the value."""
+    ids = [j for j, name in enumerate(grid.names) if is_id_name(name)] or [0]
+    keys = [[j] for j in ids] + [list(two) for two in product(ids, _named_like(grid, _OCCASION))]
+    # Names are of more use to a reader than codes.
+    for feature in sorted(_named_like(grid, _FEATURE), key=ids.__contains__):
+        features = _codes(grid, [feature])
+        for key in (key for key in keys if feature not in key):
+            samples = _codes(grid, key)
+            repeat = 2 * (max(samples.max(), features.max()) + 1) <= len(samples)
+            pairs = combined(samples, features).max() + 1
+            if not repeat or not features.any() or pairs < _DISTINCT_PAIRS * len(samples):
+                continue
+            is_measured = ~np.isnan(grid.values).all(axis=0)
+            is_measured &= differing(grid, samples).any(axis=0)
+            is_measured &= differing(grid, features).any(axis=0)
+            measured = [j for j in np.flatnonzero(is_measured).tolist() if j not in ids]
+            named = [j for j in _named_like(grid, _VALUE) if j in measured]
+            # Olink's files have raw counts beside the NPX.
+            named.sort(key=lambda j: spaced(grid.names[j]) != "npx")
+            is_text = feature in grid.words or feature in ids
+            if is_text and (named or len(measured) == 1):
+                yield key, feature, (named or measured)[0]
+
+
+def refuse_long(grid: Grid, spec: DatasetSpec) -> None:
+    """Read as it stands, a long table would have one feature that mixes all its assays."""
+    if grid.places.turned or len(grid.names) > _WIDEST_LONG:
+        return
+    for key, feature, value in _possible_pivots(grid):
+        if {feature, value}.intersection(present(grid, spec.role_columns)):
+            return
+        sample = [grid.names[column] for column in key]
+        fix = {
+            "sample": sample if len(sample) > 1 else sample[0],
+            "feature": grid.names[feature],
+            "value": grid.names[value],
+        }
+        written = ", ".join(f"{name}: {given!r}" for name, given in fix.items())
+        raise FixableError(
+            f"{grid.origin} is a long table: each {quoted(sample)} has a row for each "
+            f"{fix['feature']!r}. Add `pivot: {{{written}}}` to the dataset, or `pivot: false` to "
+            "take each row as a sample.",
+            pivot=fix,
+        )

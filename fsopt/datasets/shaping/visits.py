@@ -1,0 +1,234 @@
+"""A subject's visits made into one row."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.labels import class_labels, matching, merge_classes
+from fsopt.datasets.cells.numbers import as_numbers
+from fsopt.datasets.cells.values import ZERO_OR_MISSING, code, spell
+from fsopt.datasets.shaped import Shaped
+from fsopt.datasets.shaping.gathering import (
+    NO_ROW,
+    differing,
+    filled_cells,
+    first_filled,
+    gathered,
+    heads,
+    means,
+    present,
+    two_rows,
+)
+from fsopt.datasets.shaping.ordering import visit_ranks
+from fsopt.datasets.shaping.written_once import REDCAP_COLUMNS, heading_rows
+from fsopt.datasets.spec import DatasetSpec, PerSubject
+from fsopt.errors import InputError
+from fsopt.wording import counted, quoted
+
+_TAKEN = {"first": "its first visit", "last": "its last visit", "mean": "the mean of its visits"}
+_MOST_LISTED = 12
+"""Enough visits for a reader to check their order."""
+
+
+@dataclass(frozen=True)
+class Visits:
+    subjects: np.ndarray
+    rank: np.ndarray
+    """Rises with time. NaN for a row that only describes its subject."""
+    basis: str
+
+    def first(self, allowed: np.ndarray, backwards: bool = False) -> np.ndarray:
+        """Each subject's first row among `allowed`, or its last, or else NO_ROW."""
+        rows = np.lexsort((np.arange(len(allowed)), self.rank))
+        position = np.argsort(rows)
+        # NaN sorts last, and must do so in both directions.
+        position = np.where(backwards & ~np.isnan(self.rank), -position, position)
+        return first_filled(allowed[:, None], self.subjects, position)[:, 0]
+
+    @property
+    def openings(self) -> list[np.ndarray]:
+        """Each subject's earliest row, and its top row unless the file runs backwards."""
+        earliest = replace(self, rank=np.nan_to_num(self.rank, nan=-np.inf))
+        everything, top = np.ones(len(self.rank), bool), heads(self.subjects)
+        is_backwards = (earliest.first(everything, backwards=True) == top).all()
+        return [earliest.first(everything), *([] if is_backwards else [top])]
+
+
+def order_visits(grid: Grid, subjects: np.ndarray, spec: PerSubject) -> Visits:
+    if spec.order is None:
+        rank = np.where(heading_rows(grid, subjects), np.nan, np.arange(len(subjects)))
+        return Visits(subjects, rank, "in the order of the file")
+    column = grid.find(spec.order, "per_subject.order")
+    rank, labels = np.empty(len(subjects)), list[str]()
+    # Each file may write its dates in its own way.
+    files = np.zeros(len(rank)) if grid.places.parts is None else grid.places.parts
+    for own in (files == file for file in np.unique(files)):
+        one = grid.take_columns([column]).take_rows(own)
+        named = spec.model_copy(update={"order": one.names[0]})
+        rank[own], found = visit_ranks(one, subjects[own], named)
+        labels = labels or found
+    if (undated := np.isnan(rank) & (np.bincount(subjects) > 1)[subjects]).any():
+        others = grid.without(present(grid, REDCAP_COLUMNS))
+        changing = differing(others, subjects).any(axis=0)
+        if (wrong := undated & filled_cells(others)[:, changing].any(axis=1)).any():
+            raise InputError(
+                f"per_subject.order: {grid.where(int(wrong.argmax()), column)} is empty, so this "
+                "visit has no place among the others. Fill in the cell, or remove the row."
+            )
+    sequence = f" ({quoted(labels, _MOST_LISTED)})" if labels else ""
+    return Visits(subjects, rank, f"in the order of {grid.names[column]!r}{sequence}")
+
+
+def _happened(grid: Grid, spec: DatasetSpec) -> np.ndarray:
+    """The rows that have the positive class, or the event."""
+    assert spec.target
+    name = spec.target.column
+    codes, levels = code(merge_classes(class_labels(grid, spec.target), spec.classes, name))
+    found = matching(spec.positive or "true", levels)
+    if len(levels) > 2 or len(found) != 1:
+        raise InputError(
+            f"per_subject: `outcome: ever` needs two classes, and {name!r} has {quoted(levels)}. "
+            "Name the one that may happen with `positive:`, and merge others with `classes:`."
+        )
+    return codes == levels.index(found[0])
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    rows: np.ndarray | None
+    """The row of each subject's outcome. None where the visit that is taken has it."""
+    usable: np.ndarray
+    """The rows that may give features."""
+    too_late: np.ndarray
+    """The subjects with no visit before the outcome."""
+    notes: Sequence[str] = ()
+    suspicions: Sequence[str] = ()
+
+
+def _ever(grid: Grid, visits: Visits, spec: DatasetSpec, known: np.ndarray, take: str) -> _Outcome:
+    subjects, onset = visits.subjects, visits.first(_happened(grid, spec))
+    since = np.where(onset == NO_ROW, np.inf, visits.rank[onset])
+    before = visits.rank < since[subjects]
+    too_late = (onset != NO_ROW) & (np.bincount(subjects, before) == 0)
+    rows = np.where(onset == NO_ROW, visits.first(known, backwards=True), onset)
+    notes = ["The outcome is whether it ever happened. Visits from then on give no features."]
+    if too_late.any():
+        notes.append(
+            f"{counted(int(too_late.sum()), 'subject')} had the outcome at the first visit, "
+            "which leaves nothing to predict it from, and are neither fitted nor scored."
+        )
+    uneven = (
+        f"With `take: {take}`, the visits of subjects with the outcome stop earlier than the "
+        "others', so anything that changes with time gives it away. `take: first` avoids this."
+    )
+    usable = before | too_late[subjects] | (onset == NO_ROW)[subjects]
+    rows[too_late] = NO_ROW
+    return _Outcome(rows, usable, too_late, notes, [] if take == "first" else [uneven])
+
+
+def _outcome(grid: Grid, visits: Visits, spec: DatasetSpec, columns: list[int]) -> _Outcome:
+    assert spec.per_subject
+    take, wanted, subjects = spec.per_subject.take, spec.per_subject.outcome, visits.subjects
+    plain = _Outcome(None, np.ones(len(subjects), bool), np.zeros(subjects.max() + 1, bool))
+    if not columns:
+        return plain
+    cells = grid.take_columns(columns)
+    filled, differs = filled_cells(cells), differing(cells, subjects)
+    known = filled[:, 0]
+    if not differs.any():
+        late = (
+            f"With `take: {take}`, features may come from visits after the outcome, or after "
+            "follow-up began, and the table does not say when that was. `take: first` avoids this."
+        )
+        # A time may be written on fewer rows than its event.
+        whole, some = visits.first(known & filled[:, -1]), visits.first(known)
+        plain = replace(plain, rows=np.where(whole == NO_ROW, some, whole))
+        if take == "first":
+            return plain
+        return replace(plain, suspicions=[late]) if spec.time else replace(plain, notes=[late])
+    if wanted == "ever":
+        return _ever(grid, visits, spec, known, take)
+    if wanted:
+        rows = visits.first(known, backwards=wanted == "last")
+        early = f"With `take: {take}` and `outcome: first`, the features come after the outcome."
+        is_early = wanted == "first" and take != "first"
+        return replace(plain, rows=rows, suspicions=[early] if is_early else [])
+    row, at = np.argwhere(differs)[0]
+    changes = (
+        f"{cells.names[at]!r} changes between a subject's visits, as in "
+        f"{two_rows(grid, subjects, row, columns[at])}."
+    )
+    keys = "`outcome: ever`, `outcome: last` or `outcome: first`"
+    if take == "mean" or spec.time:
+        raise InputError(f"per_subject: {changes} Say which counts, by adding {keys}.")
+    return replace(plain, notes=[f"{changes} That of the {take} counts; {keys} chooses another."])
+
+
+def _spelt(number: float, unit: str, decimal: str) -> str:
+    text = np.format_float_positional(100 * number if unit == "%" else number, 12, trim="-")
+    return spell(number) and f"{text.replace('.', decimal)} {unit}"
+
+
+def _averaged(
+    whole: Grid, one: Grid, subjects: np.ndarray, usable: np.ndarray, fixed: Collection[int]
+) -> Grid:
+    """`one`, with means in place of its numbers, except in the columns `fixed`."""
+    numbers, words, units = whole.values.copy(), dict(one.words), {}
+    columns = [column for column in range(len(one.names)) if column not in fixed]
+    for column in set(columns) & whole.words.keys():
+        cells = whole.words[column]
+        read = as_numbers(whole, column)
+        if read and not ZERO_OR_MISSING & {cell.casefold() for cell in set(cells)}:
+            numbers[:, column], units[column] = read
+        elif not np.isnan(numbers[:, column]).all():
+            # A word among numbers stays, to be reported, and is not averaged away.
+            rows = first_filled(((cells != "") & usable)[:, None], subjects)[:, 0]
+            words[column] = np.where(rows == NO_ROW, "", cells[rows])
+    numbers[~usable] = np.nan
+    values = one.values.copy()
+    values[:, columns] = means(numbers[:, columns], subjects)
+    for column, unit in units.items():
+        words.pop(column, None)
+        if unit:
+            spelt = [_spelt(number, unit, whole.decimal) for number in values[:, column].tolist()]
+            words[column] = np.array(spelt, object)
+    for column, cells in words.items():
+        values[cells != "", column] = np.nan
+    return replace(one, values=values, words={j: own for j, own in words.items() if own.any()})
+
+
+def one_row_each(
+    shaped: Shaped, visits: Visits, spec: DatasetSpec, outcome_columns: list[int], codes: list[int]
+) -> tuple[Shaped, np.ndarray]:
+    """Also returns the subjects with no visit before the outcome. `codes` are never averaged."""
+    assert spec.per_subject
+    grid, subjects, take = shaped.grid, visits.subjects, spec.per_subject.take
+    outcome = _outcome(grid, visits, spec, outcome_columns)
+    taken = visits.first(outcome.usable, backwards=take == "last")
+    # Rows of one moment are one visit, such as two forms filled in on one day.
+    used = (visits.rank == visits.rank[taken][subjects]) & outcome.usable
+    used[taken] = True
+    notes = list(outcome.notes)
+    if take == "mean":
+        used = outcome.usable
+    elif tied := int((np.bincount(subjects, used) > 1).sum()):
+        notes.append(
+            f"For {counted(tied, 'subject')}, several rows tie for {take}. Each cell comes from "
+            f"the {take} of them in the file that has a value."
+        )
+    position = np.argsort(np.lexsort((np.arange(len(subjects)), visits.rank)))
+    filled = filled_cells(grid) & used[:, None]
+    rows = first_filled(filled, subjects, -position if take == "last" else position)
+    if outcome.rows is not None:
+        rows[:, outcome_columns] = outcome.rows[:, None]
+    one = gathered(grid, rows, taken)
+    if take == "mean":
+        one = _averaged(grid, one, subjects, used, {*codes, *outcome_columns})
+    note = (
+        f"The {len(subjects):,} rows became one for each of {counted(len(taken), 'subject')}: "
+        f"{_TAKEN[take]}, {visits.basis}."
+    )
+    result = shaped.with_grid(one, note, *notes)
+    return replace(result, suspicions=(*shaped.suspicions, *outcome.suspicions)), outcome.too_late
