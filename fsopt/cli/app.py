@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
+from fsopt.cli.init import init
 from fsopt.errors import InputError
 from fsopt.process import collect_garbage_seldom
 
@@ -86,24 +87,7 @@ def check(
     raise typer.Exit(0 if check_spec(spec, overrides or [], workers) else 1)
 
 
-@app.command()
-def init(
-    data: Annotated[Path, Argument(help="CSV, TSV, Excel, ARFF, MATLAB, Parquet or GEO.")],
-    target: Annotated[
-        str,
-        Option(metavar="COLUMN", help="What to predict. With no header, a position: -1 is last."),
-    ],
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="SPEC", help="By default NAME.yaml, here.")
-    ] = None,
-    positive: Annotated[str | None, Option(help="Of two classes, the one to detect.")] = None,
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
-    task: Annotated[str | None, Option(help="By default, what the target suggests.")] = None,
-) -> None:
-    """Write a commented spec for your own file."""
-    from fsopt.cli.init import write_spec
-
-    write_spec(data, target, output, positive, sheet, task)
+app.command()(init)
 
 
 @app.command()

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,26 +44,6 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented spec for your own file."""
-    keys = {
-        "time": time,
-        "labels": labels and str(labels),
-        "groups": False if groups == "false" else groups,
-        "encoding": encoding,
-    }
-    write_spec(data, target, output, positive, sheet, task, keys, overrides or ())
-
-
-def write_spec(
-    data: Path,
-    target: str,
-    output: Path | None,
-    positive: str | None,
-    sheet: str | None,
-    task: str | None,
-    keys: dict[str, Any] | None = None,
-    overrides: Sequence[str] = (),
-) -> None:
-    """`keys` are further keys of the dataset."""
     from fsopt.cli.check import describe_shape, print_notes
     from fsopt.cli.console import say
     from fsopt.cli.spec_text import spec_text
@@ -72,8 +51,18 @@ def write_spec(
     from fsopt.results.folder import file_name
     from fsopt.runners.spec_file import _override, load_spec
 
-    dataset = {"path": str(data), "sheet": sheet, "target": target, "positive": positive}
-    dataset = {key: value for key, value in (dataset | (keys or {})).items() if value is not None}
+    options = {
+        "path": str(data),
+        "sheet": sheet,
+        "encoding": encoding,
+        "labels": labels and str(labels),
+        "target": target,
+        "time": time,
+        "positive": positive,
+        "groups": False if groups == "false" else groups,
+    }
+    dataset = {key: value for key, value in options.items() if value is not None}
+    overrides = overrides or []
     # The other keys are checked below, once the task is known.
     load_spec({"dataset": dataset}, [one for one in overrides if _top_key(one) == "dataset"])
     given: dict[str, Any] = {"dataset": dataset}

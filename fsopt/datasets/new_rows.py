@@ -208,6 +208,7 @@ def _read_file(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
         header=None if layout.header and layout.features_in_rows else layout.header,
         features_in_rows=layout.features_in_rows,
         feature_names=layout.feature_names,
+        encoding=layout.encoding,
     )
 
     def read(mark: str | None) -> Shaped:
@@ -325,7 +326,7 @@ def read_new_rows(
         absent = [layout.probes.get(name, name) for name in absent]
         raise InputError(
             f"{grid.origin} lacks {quoted(absent)}, which the model needs. "
-            f"It has {quoted(grid.names)}."
+            f"It has {quoted(grid.names)}.{grid.places.encoding_advice}"
         )
     columns = [column for column in found if column is not None]
     ids = _ids(grid, set(columns), layout)

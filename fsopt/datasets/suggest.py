@@ -24,9 +24,14 @@ from fsopt.wording import quoted
 
 _MOST_LISTED = 4
 """More classes than this do not fit in a comment."""
+_ASK_FOR_LABELS = (
+    "If the target is in another file, name that with --labels FILE. The samples may be this "
+    "file's rows or its columns."
+)
 _WHY = {
     "decimal": "a guess: numbers such as 1,234 read both ways in this file",
     "features_in_rows": "each column is a sample",
+    "encoding": "a guess: check the letters of the column names",
     "pivot": "a long table: these give each row's sample, feature and value",
     "block": "each sample has several columns, and these are used",
     "time": "the length of follow-up",
@@ -72,15 +77,21 @@ def _turned(spec: DatasetSpec) -> Shaped | None:
     return shaped if _has_target(shaped, spec) else None
 
 
+def _is_matrix(spec: DatasetSpec) -> bool:
+    return _turned(spec.model_copy(update={"target": None})) is not None
+
+
 def _read(spec: DatasetSpec) -> tuple[Shaped, dict[str, Any]]:
     """The files, with the keys that say how they had to be read."""
     try:
         shaped = read_sources(spec, Path())
     except FixableError:
         raise
-    except InputError:
+    except InputError as error:
         if turned := _turned(spec):
             return turned, {"features_in_rows": True}
+        if not spec.labels and _is_matrix(spec):
+            raise InputError(f"{error} {_ASK_FOR_LABELS}") from None
         raise
     # Some genes' numbers may match the ids of numbered samples by chance.
     is_doubtful = shaped.unlisted or not _has_target(shaped, spec)
@@ -90,10 +101,7 @@ def _read(spec: DatasetSpec) -> tuple[Shaped, dict[str, Any]]:
         try:
             shaped.grid.find(spec.target.column, "target")
         except InputError as error:
-            raise InputError(
-                f"{error} If it is in another file, name that with --labels FILE. The samples may "
-                "be this file's rows or its columns."
-            ) from None
+            raise InputError(f"{error} {_ASK_FOR_LABELS}") from None
     return shaped, {}
 
 
@@ -138,7 +146,8 @@ class _Draft:
             except FixableError as error:
                 self.settle(error)
                 continue
-            self.add(keys | ({"block": shaped.block} if shaped.block else {}))
+            found = {"block": shaped.block, "encoding": shaped.guessed_encoding}
+            self.add(keys | {key: value for key, value in found.items() if value})
             return shaped
 
     def build(self, shaped: Shaped, holds: TargetHolds) -> tuple[Table, Part | None]:

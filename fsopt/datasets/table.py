@@ -14,6 +14,7 @@ class Layout(BaseModel, frozen=True):
     """How the training file was laid out, so that new rows are read in the same way."""
 
     decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
     missing: tuple[str, ...] = ()
     replace: dict[str, float] = {}
     units: dict[str, str] = {}

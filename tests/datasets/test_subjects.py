@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fsopt.cli.init import write_spec
+from fsopt.cli.init import init
 from fsopt.datasets.builtin import BUILTINS
 from fsopt.datasets.roles.subjects.copies import find_copies
 from fsopt.errors import InputError
@@ -135,7 +135,7 @@ def test_an_unclear_case_stops_and_names_the_candidates(load, write, tmp_path):
         load(rows)
     assert_groups(load(rows, groups="who").groups, SUBJECT)
     with pytest.raises(InputError, match="left to fill in"):
-        write_spec(write(rows), "y", tmp_path / "spec.yaml", None, None, None)
+        init(write(rows), "y", tmp_path / "spec.yaml")
     assert "choose `groups: 'who'`" in (tmp_path / "spec.yaml").read_text()
     with pytest.raises(InputError, match=r"'patient_id'.*'donor_id'"):
         load(cohort(patient_id=CODES, donor_id=np.arange(120) % 29))

@@ -95,3 +95,9 @@ def test_many_numbered_classes_are_classes_on_request(write, columns):
     assert len(suggest(path, "y", "classes").table.classes) == 13
     unasked = suggest(path, "y")
     assert (unasked.holds, "--task classification" in unasked.guesses[0]) == ("numbers", True)
+
+
+def test_a_legacy_encoding_is_written_down_and_used_for_new_rows(write, read, load):
+    assert "encoding: cp1252" in written(write("größe,y\n1.5,0\n2.5,1\n".encode("cp1252")), "y")[1]
+    russian = "рост,y\n1.5,0\n2.5,1\n".encode("cp1251")
+    assert read(load(russian, encoding="cp1251"), russian).X.tolist() == [[1.5], [2.5]]

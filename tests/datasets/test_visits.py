@@ -77,6 +77,7 @@ def in_order(load, labels, **keys):
         ["<1", "1", "1 - 2", ">2"],
         ["V1", "v2", "V10"],
         ["Screening", "Day -1", "Baseline", "Day 10", "Week 2", "Month 1"],
+        ["Baseline", "6 months after baseline", "1 year after baseline"],
         ["C1D8", "C1D15", "C2D1"],
         ["31/12/2023", "2/1/2024", "01.02.2024"],
         ["12/31/2023", "1/2/2024 9:00 AM", "1/2/2024 1:00 PM"],
@@ -97,6 +98,8 @@ def test_the_order_of_visits(labels, load):
         (["2024-01-05", "soon"], "'soon' is no date", None),
         (["2024-01-05", "2024-02-31"], "'2024-02-31' is no date", None),
         (["13/01/2024", "01/14/2024"], "several ways", None),
+        (["12/2023", "01/2024"], "levels", None),
+        (["31122023", "01012024"], "end in their year", None),
         (["1", "", "3"], "is empty", None),
     ],
 )
@@ -139,6 +142,13 @@ def test_values_written_once_reach_later_rows_and_never_earlier_ones(outcome_fir
     for order in None, "redcap_repeat_instance":
         table = load(rows, **first(order=order))
         assert table.X.tolist() == [[at // 4, at + 0.25] for at in range(8)]
+
+
+def test_a_file_that_runs_backwards_carries_nothing_back(load):
+    rows = [["patient_id", "visit", "x", "late", "y"]]
+    for at in range(8):
+        rows += [[at, 2, at + 0.5, at / 8, at % 2], [at, 1, at + 0.25, "", at % 2]]
+    assert load(rows, **first()).features == ("x",)
 
 
 def test_ids_on_first_rows_only(load):

@@ -38,6 +38,7 @@ def _layout(
     names = {grid.names[column] for column in genes}
     return Layout(
         decimal="," if grid.decimal == "," else spec.decimal,
+        encoding=spec.encoding,
         missing=spec.missing,
         replace=spec.replace,
         units={shaped.shown.get(name, name): unit for name, unit in units.items()},

@@ -24,6 +24,10 @@ _NUMBER = re.compile(r"(?:(?<!\S)(?<!\d )[-\u2212])?\d+(?:[.,]\d+)?")
 _BOUND = {"above": 1, "over": 1, ">": 1, "≥": 1, "+": 1, "below": -1, "under": -1, "<": -1, "≤": -1}
 _BEFORE = {"pre", "before", "prior"}
 _STARTS = {"screening": -math.inf, "baseline": 0, "bl": 0, "admission": 0}
+_BESIDE_A_START = {"visit", "v", "arm"}
+_YEARS = range(1900, 2100)
+_YEAR_LAST = re.compile(r"\d{3,4}(19|20)\d\d|\d\d?\.(19|20)\d\d")
+"""31012024 and 1.2024 are numbers, but do not rise with time."""
 _DAYS = {
     word: days
     for words, days in {
@@ -71,11 +75,13 @@ def _visits(labels: Sequence[str]) -> np.ndarray | None:
         numbers = [
             float(text.replace(",", ".").replace("\u2212", "-")) for text in _NUMBER.findall(label)
         ]
-        if starts := words & _STARTS.keys():
+        starts, words = words & _STARTS.keys(), words - _STARTS.keys()
+        if starts and words <= _BESIDE_A_START:
             keys.append((min(_STARTS[word] for word in starts), -1, *numbers))
             continue
         units = {_DAYS[word] for word in words & _DAYS.keys()}
-        if not numbers or words & _BEFORE or len(units) > 1:
+        is_part_of_date = "/" in label or any(number in _YEARS for number in numbers[1:])
+        if not numbers or words & _BEFORE or len(units) > 1 or is_part_of_date:
             return None
         side = sum(_BOUND.get(word, 0) for word in words)
         keys.append((numbers[0] * max(units, default=1), side, *numbers[1:]))
@@ -122,15 +128,21 @@ def _is_date(label: str) -> bool:
 def visit_ranks(grid: Grid, subjects: np.ndarray, spec: PerSubject) -> tuple[np.ndarray, list[str]]:
     """Numbers that rise with time, NaN for a row with none, and any labels in their order."""
     column = grid.find(str(spec.order), "per_subject.order")
-    if not spec.levels and (numbers := as_numbers(grid, column)):
-        return numbers[0], []
     cells = grid.labels(column)
     labels = [label for label in dict.fromkeys(cells) if label]
+    numbers = None if spec.levels else as_numbers(grid, column)
+    if numbers and not (labels and all(map(_YEAR_LAST.fullmatch, labels))):
+        return numbers[0], []
     wrong: list[str] = []
     if spec.levels:
         place = {label_key(level): at for at, level in enumerate(spec.levels)}
         wrong = [label for label in labels if label_key(label) not in place]
         ranks = None if wrong else np.array([place[label_key(label)] for label in labels])
+    elif numbers:
+        raise InputError(
+            f"per_subject.order: {grid.names[column]!r} of {grid.origin} seems to hold dates that "
+            f"end in their year, such as {labels[0]}. Write dates as 2024-01-31."
+        )
     elif all(map(_is_date, labels)):
         return _by_date(grid, column, subjects, labels, spec.dates), []
     elif any(map(_is_date, labels)):

@@ -28,6 +28,8 @@ from fsopt.errors import InputError
 from fsopt.wording import counted, quoted
 
 _TAKEN = {"first": "its first visit", "last": "its last visit", "mean": "the mean of its visits"}
+_BACKWARDS = 0.8
+"""In a file in no order, fewer subjects than this have their latest visit on top."""
 _MOST_LISTED = 12
 """Enough visits for a reader to check their order."""
 
@@ -52,7 +54,9 @@ class Visits:
         """Each subject's earliest row, and its top row unless the file runs backwards."""
         earliest = replace(self, rank=np.nan_to_num(self.rank, nan=-np.inf))
         everything, top = np.ones(len(self.rank), bool), heads(self.subjects)
-        is_backwards = (earliest.first(everything, backwards=True) == top).all()
+        is_latest = earliest.rank[earliest.first(everything, backwards=True)] == earliest.rank[top]
+        repeated = np.bincount(self.subjects) > 1
+        is_backwards = (is_latest & repeated).sum() >= _BACKWARDS * repeated.sum()
         return [earliest.first(everything), *([] if is_backwards else [top])]
 
 
