@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from fsopt.cli.console import print_table, say
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.words import LEAKY
+from fsopt.results.report.words import LEAKY, numbers
 from fsopt.results.roles import forced, is_baseline
 from fsopt.runners.run import Finished
 from fsopt.tasks import load_task
@@ -95,7 +95,8 @@ def _print_contrasts(finished: Finished, dataset: str, analysis: "Analysis") -> 
         say(f"Corrected for picking the best, {row.method}: {row.metric} {estimate}")
     held = next((forced(one) for one in finished.manifest.methods if is_baseline(one)), [])
     for row in rows_of("added_value")[:_MOST_SELECTORS]:
-        estimate = _with_interval(row, analysis, "difference")
+        change, low, high = numbers(row.difference, row.ci_low, row.ci_high)
+        estimate = f"{change} ({low} to {high})"
         verdict = _GAINS.get(row.verdict, "no test possible")
         say(f"Added to {listed(held)} by {row.method}: {row.metric} {estimate}, {verdict}")
 

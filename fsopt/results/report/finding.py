@@ -94,11 +94,11 @@ def _of_dataset(study: Outline, dataset: DatasetInfo) -> Iterator[str]:
         among = f"of {len(ranked)} methods"
         if corrected := _corrected(study, dataset):
             value = f"{study.headline_text(score.mean)}, or {corrected}"
-        yield f"On {dataset.name}, {leaders} the {extreme} {measure} {among}: {value}."
+        yield f"On {dataset.title}, {leaders} the {extreme} {measure} {among}: {value}."
         few = _too_few_seeds(study, score.seeds, len(ranked))
         yield sentences(*_against_rivals(study, dataset, best), few)
     else:
-        yield f"On {dataset.name}, {study.called(best)} had a {measure} of {value}."
+        yield f"On {dataset.title}, {study.called(best)} had a {measure} of {value}."
 
     yield from study.points(dataset, best)
     for topic in study.topics:

@@ -29,8 +29,13 @@ def sampling_variance(
     return variance + squares / np.maximum(seeds * (seeds - 1), 1)
 
 
+def reuses_rows(result: Measured) -> bool:
+    """Whether the tested rows also train the models that test each other."""
+    return result.jobs.dataset.validation != "external" and result.jobs.in_whole_seed.sum() > 1
+
+
 def reuse_factor(result: Measured, perfect: float, at_chance: float) -> float:
-    if result.jobs.dataset.validation == "external" or result.jobs.in_whole_seed.sum() == 1:
+    if not reuses_rows(result):
         return perfect
     if 2 * len(result.jobs.dataset.folds) > result.subjects:
         at_chance *= _LEAVE_ONE_OUT

@@ -11,7 +11,7 @@ import numpy as np
 from fsopt.results.frames import Block
 from fsopt.results.measured import Measured
 from fsopt.results.metrics import Metric, PooledMetric
-from fsopt.results.statistics.intervals import interval
+from fsopt.results.statistics.intervals import interval, reuses_rows
 from fsopt.results.statistics.summary import seed_mean
 
 _SPLITS = (8, 100)
@@ -20,6 +20,9 @@ _USUAL_ROWS = 60_000
 """Splits are added until they hold this many predictions of one method."""
 _MOST_ROWS = 1_000_000
 """A sample so large has little luck to remove, and gets fewer splits than the fewest."""
+_FADING = 1.5
+"""How fast the luck that halves share fades with the evidence of a signal. It was chosen on the
+simulation of benchmarks/contrasts.py."""
 
 
 def winner(rivals: list[Measured], metric: Metric, blocks: np.ndarray) -> Iterator[Block]:
@@ -33,6 +36,8 @@ def winner(rivals: list[Measured], metric: Metric, blocks: np.ndarray) -> Iterat
     halves = halves[:, ~np.isnan(halves).any(axis=(0, 2))]
     if not halves.size:
         return
+    centre = halves.mean(axis=-1, keepdims=True)
+    halves = centre + (halves - centre) * np.sqrt(_shared_luck(rivals))
     picked = metric.merit(halves).argmax(axis=0)
     scored = np.take_along_axis(halves[..., ::-1], picked[None], axis=0)
     # Taken from the winner's own halves, so that a metric's bias in small samples cancels.
@@ -48,6 +53,18 @@ def winner(rivals: list[Measured], metric: Metric, blocks: np.ndarray) -> Iterat
         "ci_high": high,
         "picked": (picked == best).mean(),
     }
+
+
+def _shared_luck(rivals: list[Measured]) -> float:
+    """A score's variance, over the part of it that shows as a gap between two halves.
+
+    Each half trains the models that test the other, so a chance pattern in both flatters both. On
+    noise, that is as much as half of the variance. A real signal soon outweighs it.
+    """
+    if not reuses_rows(rivals[0]):
+        return 1
+    evidence = np.mean([result.strength * np.sqrt(result.subjects) for result in rivals])
+    return 1 + 1 / (1 + _FADING * float(evidence))
 
 
 def _sides(blocks: np.ndarray, rows: int) -> np.ndarray:

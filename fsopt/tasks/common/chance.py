@@ -37,7 +37,8 @@ def against_chance(
             f"{number(score.ci_high)}), where {baseline} gives "
             f"{study.analysis[metric].chance:g}, {verdict}."
         )
-        rivals = study.ranked(dataset.name, study.headline)
+        rivals = set(study.ranked(dataset.name, study.headline)).difference(study.baselines)
+        rivals.add(method)
         clear = sum(beats_chance(study, dataset, rival, metric) for rival in rivals)
         if beats and 2 * clear <= len(rivals):
             yield f"Only {clear} of the {len(rivals)} methods did so, which luck may explain."

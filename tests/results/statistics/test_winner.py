@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.contrasts import winner_errors
 from fsopt.results.jobs import Jobs
 from fsopt.results.manifest import DatasetInfo, MethodInfo
 from fsopt.results.measured import Measured, jackknife_blocks
@@ -15,7 +16,7 @@ def rivals_of(name, outputs, actual, groups=None):
     """One fold for each of two seeds that agree, so that splitting a subject's seeds would leak."""
     analysis = load_task("regression" if name == "rmse" else "classification").load_analysis()
     info = DatasetInfo(
-        name="d", checksum="", classes=["no", "yes"], folds=[1], validation="holdout"
+        name="d", checksum="", classes=["no", "yes"], folds=[1], validation="external"
     )
     series = []
     for at, output in enumerate(outputs):
@@ -41,6 +42,15 @@ def test_the_winner_of_equal_methods_loses_its_luck(name, truth, monkeypatch):
     assert abs(plain - truth) > 0.06
     assert corrected == pytest.approx(truth, abs=0.025)
     assert covers > 0.9
+
+
+def test_cross_validated_noise_is_corrected_to_chance(monkeypatch):
+    monkeypatch.setattr("fsopt.results.statistics.winner._SPLITS", (4, 4))
+    rng = np.random.default_rng(0)
+    errors = [list(winner_errors("classification", 60, 0, rng))[1] for _ in range(30)]
+    plain, corrected, _ = np.mean(errors, axis=0)
+    assert plain > 0.15
+    assert abs(corrected) < 0.03
 
 
 def test_a_half_owes_nothing_to_the_other():

@@ -32,7 +32,7 @@ def p_values(study: Study) -> Iterator[Exhibit]:
             for rival, (verdict, test) in verdicts.items():
                 text = scientific(getattr(test, column)) + _SIGNS[verdict]
                 cells[rival] = bold_if(verdict == "better", text)
-            rows.append([dataset.name, *cells.values()])
+            rows.append([dataset.title, *cells.values()])
         note = sentences(
             "" if study.held_out else "Wilcoxon signed-rank test.",
             f"The signs follow the adjusted p-value of {study.metric_word(study.headline)}: {first}"

@@ -81,8 +81,9 @@ class Subgroups(Topic):
         if not (table := self.study.rows("subgroups")).empty:
             yield (
                 "The held-out predictions were also scored within each level of "
-                f"{listed(table['subgroup'].unique(), 30)}, with no refitting. A continuous column "
-                "was cut at its median, and missing values formed a level of their own."
+                f"{listed(map(str, table['subgroup'].unique()), 30)}, with no refitting. A "
+                "continuous column was cut at its median, and missing values formed a level of "
+                "their own."
             )
 
 
