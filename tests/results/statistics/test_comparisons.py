@@ -94,8 +94,10 @@ def test_identical_methods_tie(study, task):
     for place in run.records:
         run.records[place] = run.records[place._replace(series=place.series[:2] + "a")]
     tables = run.tables()
-    assert set(tables["comparisons"].p_adjusted) == set(tables["ranks"].friedman_p) == {1}
-    assert set(tables["comparisons"].verdict) == {"tie"}
+    pairs = tables["comparisons"].query("seeds > 0")
+    assert set(pairs.p_adjusted) == set(tables["ranks"].friedman_p) == {1}
+    assert set(pairs.verdict) == {"tie"}
+    assert {*pairs.ci_low, *pairs.ci_high} == {0}
     assert set(tables["ranks"].mean_rank) == {1.5}
 
 
