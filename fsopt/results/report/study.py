@@ -36,9 +36,6 @@ Column = tuple[str, Callable[[Score], str]]
 
 
 class Study:
-    headline_text: Callable[[float], str] = staticmethod(words.number)
-    """A task may give its usual headline another form."""
-
     def __init__(
         self, manifest: Manifest, tables: dict[str, pd.DataFrame], analysis: Analysis
     ) -> None:
@@ -46,7 +43,7 @@ class Study:
         self.analysis, self._usual = with_headline(analysis, manifest), analysis.headline
         self.headline, self.held_out = self.analysis.headline, analysis.held_out
         if self.headline != self._usual:
-            self.headline_text = words.number
+            self.headline_text = words.number  # type: ignore[method-assign]
         self.unit, self.side_by_side = manifest.unit, manifest.side_by_side
         self.labels = [method.label for method in manifest.methods]
         self.sound = [method.label for method in manifest.methods if not method.leaky]
@@ -133,6 +130,11 @@ class Study:
     def metric_word(self, metric: str) -> str:
         """The name within a sentence."""
         return self.analysis[metric].label
+
+    @staticmethod
+    def headline_text(value: float) -> str:
+        """A task may give its usual headline another form."""
+        return words.number(value)
 
     def further_columns(self) -> dict[str, Column]:
         """For the table of scores, by heading."""
