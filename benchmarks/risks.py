@@ -54,7 +54,9 @@ def fresh_records(samples, new_X, spec):
         tables = fsopt.run(spec, Path(folder, "out"))
         found = {}
         for method in tables["summary"]["method"].unique():
-            models = [open_model(Path(folder, "out"), method, str(at)) for at in range(len(samples))]
+            models = [
+                open_model(Path(folder, "out"), method, str(at)) for at in range(len(samples))
+            ]
             found[method] = [
                 model.record(new_X[:, [int(name[1:]) for name in model.card.features]])
                 for model in models
@@ -77,7 +79,9 @@ def risks(trials, rng):
             slopes = [slope(y, record["probabilities"][:, 1]) for record in records]
             mean = np.mean([record["probabilities"][:, 1].mean() for record in records])
             caught = np.mean([record["predicted"][y == 1].mean() for record in records])
-            print_row(prevalence, method, f"{np.median(slopes):.2f}", f"{mean:.3f}", f"{caught:.3f}")
+            print_row(
+                prevalence, method, f"{np.median(slopes):.2f}", f"{mean:.3f}", f"{caught:.3f}"
+            )
 
 
 def noise(trials, rng):

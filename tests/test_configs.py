@@ -18,6 +18,8 @@ NAMES = [name for name in shipped_specs() if name != "p4_geo"]
 @pytest.mark.parametrize("name", NAMES)
 def test_it_runs(name, fsopt_cli, tmp_path):
     spec = load_spec(name).spec
+    if "cec" in str(getattr(spec, "functions", "")):
+        pytest.importorskip("minionpy")
     changes = ["seeds=2", "report=false"]
     changes += ["search.evaluations=40"] * (spec.task != "regression")
     changes += ["folds=2"] * ("folds" in spec.model_fields_set)

@@ -1,5 +1,9 @@
+import bz2
 import datetime
 import io
+import lzma
+import pickle
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -32,8 +36,8 @@ def workbook(edit=lambda book: None, **sheets):
     return saved.getvalue()
 
 
-def matlab(**variables):
-    savemat(saved := io.BytesIO(), variables)
+def matlab(version="5", **variables):
+    savemat(saved := io.BytesIO(), variables, format=version)
     return saved.getvalue()
 
 
@@ -43,9 +47,10 @@ def matlab(**variables):
         workbook(data=ROWS),
         workbook(about=[["Codes"], ["y", "1 is well"]], data=[["Trial 7"], [], *ROWS]),
         workbook(lambda book: book["data"].merge_cells("E2:E3"), data=ROWS),
+        workbook(lambda book: setattr(book["data"]["XFD1048576"], "style", "Note"), data=ROWS),
         pd.DataFrame(ROWS[1:], columns=ROWS[0], index=[7, 3, 5]).to_parquet(),
     ],
-    ids=["workbook", "cover and title", "merged labels", "parquet"],
+    ids=["workbook", "cover and title", "merged labels", "a coloured last cell", "parquet"],
 )
 def test_other_formats_equal_the_csv(content, load):
     table, expected = load(content, positive=2), load(CSV, positive=2)
@@ -105,10 +110,84 @@ def test_bad_files(content, message, load):
         load(content)
 
 
+@pytest.mark.parametrize("version", ["4", "5"])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_matrix])
+def test_matlab_versions_and_sparse_labels(version, store, load):
+    X = np.array([[2.0, 0], [0, -2], [1, 5]])
+    table = load(matlab(version, X=store(X), Y=store([[1.0], [0], [1]])), target=None)
+    assert (table.X.tolist(), table.y.tolist()) == (X.tolist(), [1, 0, 1])
+
+
+def test_parquet_lists_and_structs(load, monkeypatch):
+    columns = {"peak": [[1.5, 2], None, [3, 4.5]], "tags": [["a"], [], ["a", "b"]], "y": [0, 1, 1]}
+    content = pd.DataFrame(columns | {"lab": [{"hb": 9.5}, {"hb": 12.5}, None]}).to_parquet()
+    table = load(content)
+    assert table.features == ("peak.1", "peak.2", "lab.hb")
+    np.testing.assert_equal(table.X, [[1.5, 2, 9.5], [np.nan, np.nan, 12.5], [3, 4.5, np.nan]])
+    assert "Left out for holding lists or tables: 'tags'." in table.notes
+    monkeypatch.setattr("fsopt.datasets.cells.limits.MAX_CELLS", 100)
+    with pytest.raises(InputError, match="The limits"):
+        load(pd.DataFrame({"peak": [[0.5] * 60] * 2, "y": [0, 1]}).to_parquet())
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (pickle.dumps([1]), "a Python pickle.*to_csv"),
+        (b"\x93NUMPY\x01\x00", "NumPy array"),
+        (b"ARROW1\x00\x00", "Feather.*Parquet"),
+        ("%%MatrixMarket matrix coordinate\n2 2 1\n1 1 5\n", "Matrix Market.*h5ad"),
+        ("##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t5\n", "VCF.*plink"),
+        ("^SERIES = GSE1\n!Series_title = a\n", "SOFT.*geo:"),
+        ('[\n {"a": 1, "y": 0}\n]', "JSON"),
+    ],
+    ids=range(7),
+)
+def test_a_format_that_is_not_read_is_named(content, message, load):
+    with pytest.raises(InputError, match=message):
+        load(content)
+
+
+def test_an_archive_is_no_damaged_workbook(load):
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        archive.writestr("table.csv", CSV)
+    with pytest.raises(InputError, match=r"ZIP archive.*'table\.csv'\. Unpack"):
+        load(saved.getvalue())
+
+
+@pytest.mark.parametrize("packing", [bz2, lzma])
+def test_other_packings_have_the_same_limit(packing, load, assert_same, monkeypatch):
+    assert_same(load(packing.compress(CSV.encode()), positive=2), load(CSV, positive=2))
+    with pytest.raises(InputError, match="cannot be read"):
+        load(packing.compress(CSV.encode())[:-20])
+    monkeypatch.setattr("fsopt.datasets.formats.files.MAX_BYTES", 1000)
+    with pytest.raises(InputError, match="limit of 1 GiB"):
+        load(packing.compress(CSV.encode() * 100))
+
+
+def test_sparse_openml(load, monkeypatch):
+    bunch = Bunch(
+        frame=None,
+        data=sparse.csr_array([[0, 1.0, 0], [2.5, 0, 1]]),
+        feature_names=["a", "b", "y"],
+        categories={"b": ["low", "high"], "y": ["no", "yes"]},
+        details={"id": "1", "name": "demo", "version": "1", "default_target_attribute": "y"},
+    )
+    monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda **_: bunch)
+    table = load(openml=1)
+    assert (table.X.tolist(), table.y.tolist()) == ([[0, 0], [2.5, 1]], [0, 1])
+    assert table.levels == {1: ("high", "low")}
+
+
 def test_openml_keeps_its_other_targets_out_of_the_features(load, monkeypatch):
     frame = pd.DataFrame({"a": [1.5, 2.5], "first": [0, 1], "second": [1, 0]})
-    details = {"id": "1", "name": "demo", "version": "1"}
-    bunch = Bunch(frame=frame, details=details, target_names=["first", "second"])
+    details = {
+        "id": "1",
+        "name": "demo",
+        "version": "1",
+        "default_target_attribute": "first,second",
+    }
+    bunch = Bunch(frame=frame, details=details)
     monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda **_: bunch)
     assert load(openml=1).features == load(openml=1, target="second").features == ("a",)
     assert load(openml=1, keep="second").features == ("a", "second")
@@ -119,9 +198,9 @@ def test_openml(load, monkeypatch):
         if data_id != 37:
             raise OSError("no route")
         frame = pd.DataFrame({"a": [1.5, None], "b": ["2", "1"], "class": ["no", "yes"]})
-        details = {"id": "37", "name": "demo", "version": "1"}
+        details = {"id": "37", "name": "demo", "version": "1", "default_target_attribute": "class"}
         frame = frame.astype({"b": "category", "class": "category"})
-        return Bunch(frame=frame, details=details, target_names=["class"])
+        return Bunch(frame=frame, details=details)
 
     monkeypatch.setattr("sklearn.datasets.fetch_openml", fetch)
     table = load(openml=37)

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from fsopt.errors import InputError
 from fsopt.runners.plan import Plan
@@ -42,7 +44,6 @@ def packed(text):
 @pytest.fixture
 def server(monkeypatch, tmp_path):
     """A mirror on loopback. `replies` lists each address's bodies or statuses in turn."""
-    pytest.importorskip("pooch")
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -122,6 +123,28 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_do(reply, server, loa
     assert load(geo="GSE12345", target="disease").X.shape == (3, 2)
 
 
+def test_a_page_in_place_of_the_file_is_called_one(server, load):
+    server.replies = {MATRIX: [b"\n<!DOCTYPE html><title>Checking your browser</title>"]}
+    with pytest.raises(InputError, match="sent a web page"):
+        load(geo="GSE12345", target="disease")
+
+
+@settings(
+    max_examples=30, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+@given(
+    st.lists(st.sampled_from(["\r", "\n", "\r\n", '"', ",", "!", " \t ", "é", "a"]), max_size=4),
+    st.sampled_from(['"NF1', '"DCM2', '"frozen', '"fresh', '"A made-up']),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_nothing_typed_into_a_cell_moves_a_sample(load, pieces, cell, newline):
+    text = ARRAY.replace("\n", newline).replace(cell, cell + "".join(pieces))
+    table = load(text, target="disease", keep="age")
+    assert table.y.tolist() == [0, 1, 1]
+    np.testing.assert_array_equal(table.X[:, [0, 2]], [[1.5, 40], [2.5, 50], [3.5, np.nan]])
+    assert len(load(text, target={"column": "title", "pattern": "NF|DCM"}, positive="NF").X) == 3
+
+
 def test_an_unknown_series_is_not_retried(server, load):
     with pytest.raises(InputError, match="platform"):
         load(geo="GSE99", platform="GPL96", target="disease")
@@ -132,8 +155,8 @@ def test_the_shipped_geo_spec_runs_on_a_simulated_mirror(server, tmp_path):
     rng = np.random.default_rng(0)
     series = {
         "GSE116250": ["dilated cardiomyopathy"] * 12 + ["non-failing"] * 8 + ["ischemic"] * 2,
-        "GSE57344": ["DCM"] * 2 + ["NF"] * 3,
-        "GSE71613": ["DCM"] * 2 + ["control"] * 4,
+        "GSE57344": ["Idiopathic Dilated CMP"] * 2 + ["Non-failing"] * 3 + ["Ischemic"],
+        "GSE71613": ["dilated"] * 2 + ["healthy"] * 4 + ["restrictive"] * 2,
     }
     for name, labels in series.items():
         ids = [f"GSM{name[3:]}{number:02}" for number in range(len(labels))]
@@ -142,11 +165,12 @@ def test_the_shipped_geo_spec_runs_on_a_simulated_mirror(server, tmp_path):
             ["!Sample_title", *(f"{label} {number}" for number, label in enumerate(labels))],
             ["!Sample_geo_accession", *ids],
             ["!Sample_characteristics_ch1", *(f"disease: {label}" for label in labels)],
+            ["!Sample_characteristics_ch1", *(f"diagnosis: {label}" for label in labels)],
             ["!series_matrix_table_begin"],
             ["ID_REF", *ids],
             ["!series_matrix_table_end"],
         ]
-        raised = np.outer(np.arange(60) < 10, [label[0] in "dD" for label in labels])
+        raised = np.outer(np.arange(60) < 10, ["dilated" in label.lower() for label in labels])
         counts = rng.poisson(100 + 200 * raised)
         table = [["GeneID", *ids], *([1000 + 7 * gene, *row] for gene, row in enumerate(counts))]
         for path, rows in (MATRIX, lines), (COUNTS, table):

@@ -21,6 +21,7 @@ def study(tmp_path, monkeypatch):
 
 
 def test_it_joins_both_shipped_comparisons_and_is_the_reference(fsopt_cli):
+    pytest.importorskip("minionpy")
     changes = ["optimizer=[my.py:Jaya, eo]", "seeds=1", "search.evaluations=40", "report=false"]
     changes = [word for change in changes for word in ("--set", change)]
     fsopt_cli("run", "compare_functions", "compare_tables", *changes)

@@ -20,3 +20,7 @@ class Declared:
     categorical: frozenset[str] = frozenset()
     credit: str = ""
     series: Series | None = None
+    samples_in_rows: bool = False
+    """The format fixes which way round the table is, so it is never turned."""
+    absent_is_zero: bool = False
+    """The file lists only what is not 0, so a column that it lacks is all zeros."""

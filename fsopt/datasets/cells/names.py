@@ -1,10 +1,13 @@
 """What a column's name says about it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
+SAMPLE = "sample"
+"""The column that holds the names of a matrix's samples."""
 FEWEST_SUBJECTS = 5
 """A column with fewer values is a category, whatever its name."""
 _THING = "subject|patient|participant|person|mouse|rat|animal|donor|sample|specimen|record|case"
@@ -35,6 +38,16 @@ def is_named_as_id(name: str, labels: Sequence[str] | np.ndarray) -> bool:
     if _SUBJECT_NAME.fullmatch(words):
         return len(set(labels)) >= min(FEWEST_SUBJECTS, len(labels))
     return bool(_ROW_NAME.fullmatch(words)) and name != "NO" and len(set(labels)) == len(labels)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Number the repeats of a name, since several probes often share one gene symbol."""
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return result
 
 
 def numbered(width: int) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n"})
+MISSING |= {"[not available]"}  # As TCGA and cBioPortal write it.
 # Among words these are values: "-" is a negative test, and "none" a grade.
 MISSING_AMONG_NUMBERS = frozenset({"-", "--", "\u2013", "\u2014", ".", "none", "nil", "missing"})
 # Among numbers these may be a count of 0, and only the spec can say.
@@ -40,6 +41,10 @@ _TRUTH = {"1": "true", "yes": "true", "y": "true", "0": "false", "-1": "false"}
 _TRUTH |= {"no": "false", "n": "false", "true": "true", "false": "false"}
 
 
+class Verbatim(str):
+    """A cell that its format declares to be a word, whatever it spells."""
+
+
 def tidy(text: str) -> str:
     """Text without outer spaces, line breaks or invisible marks."""
     return " ".join(text.translate(_INVISIBLE).split())
@@ -64,7 +69,7 @@ def parse(text: str, decimal: str = ".") -> float | str:
 def value_of(cell: Any, decimal: str) -> float | str:
     """Like `parse`, for a cell of a workbook or of another typed source."""
     if isinstance(cell, str):
-        return parse(cell, decimal)
+        return str(cell) if type(cell) is Verbatim else parse(cell, decimal)
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, int) and abs(cell) >= 10**EXACT_DIGITS:

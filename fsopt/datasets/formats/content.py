@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -24,11 +25,35 @@ class Reading:
     features_in_rows: bool = False
     wanted: str | None = None
     """A column that the table should have, which tells it from a workbook's other sheets."""
+    feature_names: str | None = None
+    drop: Sequence[str] = ()
+    """This and `feature_names` are for a format that has its features in rows."""
+    path: Path | None = None
+    """For a format that keeps a part of itself in a second file."""
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column as positions among its different cells, with -1 for missing."""
+
+    codes: np.ndarray
+    levels: Sequence[Any]
+    is_category: bool = True
+
+    @classmethod
+    def of(cls, cells: np.ndarray | list) -> Self:
+        from pandas import factorize
+
+        codes, levels = factorize(np.array(cells, object) if isinstance(cells, list) else cells)
+        return cls(codes, levels.tolist(), is_category=False)
 
 
 @dataclass(frozen=True)
 class Typed:
-    """Named columns. Each is an array of floats, or a list of cells with None for missing."""
+    """Named columns. Each is an array of numbers, `Coded`, or a list with None for missing.
+
+    A matrix of numbers stands for as many columns as it has.
+    """
 
     names: list[str]
     columns: list[Any]
@@ -50,6 +75,8 @@ class Separated(Protocol):
     """Like `Written`, but split on demand, since a large body is faster to read in one piece."""
 
     delimiter: str
+    may_split_numbers: bool
+    """Whether a row's first two cells could be one number with a decimal comma."""
 
     def rows(self) -> Sequence[Row]: ...
 
@@ -70,6 +97,12 @@ class Matrix:
     annotations: dict[str, list[str]]
     key: str
     """The annotation that holds the samples' ids."""
+    header: int = 1
+    decimal: str | None = "."
+    naming_columns: int = 1
+    """How many columns describe the features, before the first sample's."""
+    features: int | None = None
+    """How many the file says that it has."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ _UNSPLIT = 2 / 3
 """The share of lines that a separator may leave whole, as titles and remarks are."""
 _UNSPLIT_BY_SPACES = 1 / 2
 """Lower, since a single column of words has spaces too."""
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _FEWEST_HEAD_LINES = 12
 """Room for titles, a header and some rows, however long the lines are."""
 _CLEAR_LEAD = 1.2
@@ -42,7 +42,7 @@ def split_rows(lines: Iterable[str], delimiter: str, origin: str) -> list[list[s
 
 def _head(text: str) -> list[str]:
     lines = []
-    for line in _LINE.finditer(text):
+    for line in LINE.finditer(text):
         lines.append(line[0])
         if len(lines) >= (_FEWEST_HEAD_LINES if line.end() > _HEAD_BYTES else 2 * HEAD_ROWS):
             break
@@ -51,7 +51,8 @@ def _head(text: str) -> list[str]:
 
 def _delimiter(lines: list[str]) -> tuple[str, int]:
     """The separator that splits most lines alike, and the number of cells that it gives."""
-    unquoted = re.sub(r'"[^"]*"', "", "".join(lines)).splitlines()
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    unquoted = re.sub(r'"[^"]*"', "cell", "".join(lines)).splitlines()
     best, most = (",", 1), 0.0
     # A comma comes late, since it may be a decimal mark, and a space only if nothing else serves.
     for mark in "\t;|, ":
@@ -73,6 +74,8 @@ class DelimitedText:
     def __init__(self, text: str, origin: str) -> None:
         self._text, self._origin, self._head = text, origin, _head(text)
         self.delimiter, width = _delimiter(self._head)
+        is_quoted = all(line.startswith('"') for line in self._head if line.strip())
+        self.may_split_numbers = self.delimiter == "," and not is_quoted
         self._breaks = text.count("\n") or text.count("\r")
         check_size(origin, self._breaks, width)
 

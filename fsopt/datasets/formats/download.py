@@ -1,5 +1,6 @@
 """Fetch a file once, into the cache."""
 
+import codecs
 import gzip
 import logging
 import os
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fsopt.datasets.cells.limits import MAX_BYTES
-from fsopt.errors import InputError, import_extra
+from fsopt.errors import InputError
 
 ATTEMPTS = 3
 TIMEOUT_SECONDS = 30
@@ -43,17 +44,28 @@ class _Bar:
     close = reset
 
 
-def _check_whole(file: str, name: str) -> None:
-    """Keep an error page or a cut-off file out of the cache, though the server called it OK."""
-    with (gzip.open if name.endswith(".gz") else open)(file, "rb") as stream:
-        start = stream.read(200).lstrip().lower()
-        if not start or start.startswith((b"<!doctype", b"<html")):
-            raise OSError("the server sent no table")
+class _NoTableError(OSError):
+    """The server called its reply OK, and sent something else than the file."""
+
+
+def _check_whole(file: str) -> None:
+    """Keep a web page or a cut-off file out of the cache."""
+    with open(file, "rb") as stream:
+        is_packed = stream.read(2) == b"\x1f\x8b"
+    with (gzip.open if is_packed else open)(file, "rb") as stream:
+        start = stream.read(200).removeprefix(codecs.BOM_UTF8).lstrip()
+        if not start:
+            raise _NoTableError("the server sent an empty file")
+        if start.startswith(b"<"):
+            raise _NoTableError(
+                "the server sent a web page in its place, which may ask for a browser"
+            )
         while stream.read(2**24) and stream.tell() <= MAX_BYTES:
             pass
 
 
-def _download(pooch: Any, address: str, file: Path, if_absent: str) -> None:
+def _download(address: str, file: Path, if_absent: str) -> None:
+    import pooch
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
@@ -66,7 +78,9 @@ def _download(pooch: Any, address: str, file: Path, if_absent: str) -> None:
                 bar = _Bar(progress, file.name)
                 get = pooch.HTTPDownloader(bar, chunk_size=2**16, timeout=TIMEOUT_SECONDS)
                 get(url, temporary, owner)
-            _check_whole(temporary, file.name)
+            _check_whole(temporary)
+        except _NoTableError as error:
+            raise ValueError(str(error)) from error
         except (OSError, EOFError, zlib.error) as error:
             status = getattr(getattr(error, "response", None), "status_code", None)
             if status == 404:
@@ -86,11 +100,7 @@ def fetch(address: str, file: Path, if_absent: str) -> Path:
         return file
     by_hand = f"fetch {address} yourself and save it as {file}."
     try:
-        pooch = import_extra("pooch", "genomics")
-    except InputError as error:
-        raise InputError(f"{error} Or {by_hand}") from error
-    try:
-        _download(pooch, address, file, if_absent)
+        _download(address, file, if_absent)
     except _FinalError as error:
         raise InputError(str(error)) from error
     except (ValueError, OSError) as error:

@@ -1,19 +1,27 @@
 """Open a table file of any supported format. Its content decides the format, not its name."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from fsopt.datasets.cells.limits import MAX_BYTES
 from fsopt.datasets.formats.content import Content, Reading
 from fsopt.datasets.formats.registry import DELIMITED, Format, format_names, format_of
+from fsopt.datasets.formats.unread import refuse_unread
 from fsopt.datasets.text import decode_table
 from fsopt.errors import InputError, choices
 
-_MARKUP = re.compile(r'(?i)\s*(<!doctype|<html|<\?xml|<table|\{"|\[\{)')
+_PACKINGS: dict[bytes, Callable] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -24,13 +32,14 @@ def _read_bytes(path: Path) -> bytes:
         if path.stat().st_size > MAX_BYTES:
             raise too_large
         data = path.read_bytes()
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        for start, unpack in _PACKINGS.items():
+            if re.match(start, data):
+                data = unpack(io.BytesIO(data)).read(MAX_BYTES + 1)
     except FileNotFoundError as error:
         others = sorted(file.name for file in path.parent.glob("[!.]*") if file.is_file())
         hint = f" {choices(path.name, others)}" if others else ""
         raise InputError(f"There is no file {path}.{hint}") from error
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {reason}.") from error
     if len(data) > MAX_BYTES:
@@ -56,16 +65,15 @@ def _read_binary(binary: Format, data: bytes, origin: str, reading: Reading) -> 
 def read_file(path: Path, reading: Reading) -> Content:
     data, origin = _read_bytes(path), path.name
     if binary := format_of(data):
-        return _read_binary(binary, data, origin, reading)
+        return _read_binary(binary, data, origin, replace(reading, path=path))
+    refuse_unread(data, origin)
     if (decoded := decode_table(data, reading.encoding)) is None:
         raise InputError(
-            f"{origin} is not {format_names()}. If it is text, save it as UTF-8 or set `encoding:`."
+            f"{origin} is not {format_names()}. Export it as CSV from the program that wrote it. "
+            "If it is text, save it as UTF-8 or set `encoding:`."
         )
     del data
     text, guessed = decoded
-    if _MARKUP.match(text):
-        raise InputError(
-            f"{origin} holds a web page, XML or JSON. Save the table as {format_names()}."
-        )
+    refuse_unread(text, origin)
     content = (format_of(text) or DELIMITED).read(text, origin, reading)
     return replace(content, guessed_encoding=guessed)

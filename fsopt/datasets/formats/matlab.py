@@ -1,6 +1,8 @@
 """MATLAB's MAT files, with a matrix and perhaps its labels."""
 
 import io
+import math
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,10 @@ from fsopt.wording import quoted
 _MATLAB_PAIRS = (("x", "y"), ("fea", "gnd"), ("data", "label"), ("data", "labels"))
 
 
+def _dense(variable: Any) -> np.ndarray:
+    return variable.toarray() if hasattr(variable, "toarray") else variable
+
+
 def read(data: bytes, origin: str, reading: Reading) -> Content:
     from scipy.io import loadmat, whosmat
 
@@ -27,17 +33,21 @@ def read(data: bytes, origin: str, reading: Reading) -> Content:
         raise InputError(f"{origin} needs a matrix X and labels Y. It holds {found}.")
     check_size(origin, *sorted(held[pair[0]][1]))
     names = [held[key][0] for key in pair]
+    if len(pair) > 1:
+        check_size(origin, math.prod(held[pair[1]][1]), 1)
     variables = loadmat(io.BytesIO(data), variable_names=names)
-    X = variables[names[0]]
-    X = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=float)
+    X = _dense(variables[names[0]])
+    if np.iscomplexobj(X):
+        raise InputError(f"{origin}: {names[0]} holds complex numbers. Save real ones.")
+    X = X.astype(float, copy=False)
     if len(names) == 1:
-        return Content(Typed(numbered(X.shape[1]), list(X.T)))
-    labels = [np.ravel(cell)[0].item() for cell in variables[names[1]].ravel()]
+        return Content(Typed(numbered(X.shape[1]), [X]))
+    labels = [np.ravel(cell)[0].item() for cell in _dense(variables[names[1]]).ravel()]
     if len(labels) not in X.shape:
         raise InputError(
             f"{origin}: {names[1]} must hold one label for each of the {len(X):,} rows of "
             f"{names[0]}, and holds {len(labels):,}."
         )
     X = X if len(X) == len(labels) else X.T
-    cells = Typed([*numbered(X.shape[1]), names[1]], [*X.T, labels])
+    cells = Typed([*numbered(X.shape[1]), names[1]], [X, labels])
     return Content(cells, Declared({"target": names[1]}))

@@ -1,23 +1,63 @@
 """Apache Parquet."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
 from fsopt.datasets.cells.limits import check_size
 from fsopt.datasets.cells.values import EXACT_DIGITS
-from fsopt.datasets.formats.content import Content, Reading, Typed
+from fsopt.datasets.formats.columns import Columns
+from fsopt.datasets.formats.content import Content, Reading
+
+
+def _is_number(kind: Any) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+
+
+def _check_size(about: Any, origin: str) -> None:
+    """A list holds many cells, so the values are counted, and not only the columns."""
+    check_size(origin, about.num_rows, about.num_columns)
+    nested = [j for j in range(about.num_columns) if about.schema.column(j).max_repetition_level]
+    groups = map(about.row_group, range(about.num_row_groups))
+    cells = sum(group.column(j).num_values for group in groups for j in nested)
+    width = about.num_columns - len(nested) + cells // max(about.num_rows, 1)
+    check_size(origin, about.num_rows, width)
+
+
+def _as_matrix(column: Any) -> np.ndarray | None:
+    """Lists of numbers that have one length, such as spectra, with a column for each place."""
+    if pa.types.is_map(column.type) or not _is_number(
+        getattr(column.type, "value_type", pa.null())
+    ):
+        return None
+    lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
+    if len(lengths) != 1:
+        return None
+    matrix, is_filled = np.full((len(column), lengths[0]), np.nan), column.is_valid().to_numpy()
+    matrix[is_filled] = pc.list_flatten(column).to_numpy().reshape(is_filled.sum(), lengths[0])
+    return matrix
+
+
+def _cells(column: Any) -> Any:
+    numbers = column.to_numpy().astype(float) if _is_number(column.type) else None
+    is_exact = numbers is not None and not (np.abs(numbers) >= 10**EXACT_DIGITS).any()
+    return numbers if is_exact else column.to_pylist()
 
 
 def read(data: bytes, origin: str, reading: Reading) -> Content:
     file = parquet.ParquetFile(pa.BufferReader(data))
-    check_size(origin, file.metadata.num_rows, file.metadata.num_columns)
-    table = file.read()
-    columns = []
-    for column in table.columns:
-        is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-        numbers = column.to_numpy().astype(float) if is_number else None
-        is_exact = numbers is not None and not (np.abs(numbers) >= 10**EXACT_DIGITS).any()
-        columns.append(numbers if is_exact else column.to_pylist())
-    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
-    return Content(Typed(names, columns))
+    _check_size(file.metadata, origin)
+    stored, table = file.read(), Columns()
+    while any(map(pa.types.is_struct, stored.schema.types)):
+        stored = stored.flatten()
+    for name, column in zip(stored.column_names, stored.columns, strict=True):
+        if not pa.types.is_nested(column.type):
+            table.add("" if name.startswith("__index_level_") else name, _cells(column))
+        elif (matrix := _as_matrix(column)) is not None:
+            table.add_matrix([f"{name}.{n}" for n in range(1, matrix.shape[1] + 1)], matrix)
+        else:
+            table.left_out.append(name)
+    return table.content()

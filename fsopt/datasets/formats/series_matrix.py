@@ -5,10 +5,16 @@ import re
 from fsopt.datasets.cells.declared import Declared, Series
 from fsopt.datasets.cells.values import tidy
 from fsopt.datasets.formats.content import Content, Matrix, Reading
-from fsopt.datasets.formats.delimited import DelimitedText, split_rows
+from fsopt.datasets.formats.delimited import DelimitedText
 from fsopt.errors import InputError
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
+_LINE_END = re.compile(r'[\r\n]\s*+(?="?![Ss](?:eries|ample)_)')
+"""Any other break is inside a cell, where a submitter typed it."""
+_USED_LINE = re.compile('"?!S(ample|eries_(geo|pubmed|supp))')
+_ALL_QUOTED = re.compile(r'"(?:[^\t]++|(?<=")\t(?=")|(?<!")\t(?!"))*+(?<=")')
+"""Then a tab with no quote beside it is inside a cell. A spreadsheet saves cells without quotes."""
+_CHARACTERISTICS = "!Sample_characteristics_ch"
 _SAMPLE_LINES = {
     "!Sample_geo_accession": "geo_accession",
     "!Sample_title": "title",
@@ -16,6 +22,13 @@ _SAMPLE_LINES = {
     "!Sample_description": "description",
     "!Sample_platform_id": "platform_id",
 }
+
+
+def _cells(line: str) -> list[str]:
+    """GEO quotes every cell, but does not escape a quote inside one, so this is not CSV."""
+    key, _, rest = re.sub(r"[\r\n]+", " ", line.strip()).partition("\t")
+    cells = rest.split('"\t"' if _ALL_QUOTED.fullmatch(rest) else "\t")
+    return [cell.strip().strip('"') for cell in (key, *cells)]
 
 
 def _annotations(lines: list[list[str]], origin: str) -> dict[str, list[str]]:
@@ -26,10 +39,13 @@ def _annotations(lines: list[list[str]], origin: str) -> dict[str, list[str]]:
     columns: dict[str, list[str]] = {name: [] for name in _SAMPLE_LINES.values()}
     characteristics = 0
     for key, *cells in lines:
+        is_used = key in _SAMPLE_LINES or key.startswith(_CHARACTERISTICS)
+        if is_used and any(cells[samples:]):
+            raise InputError(f"{origin}: a {key} line has more cells than there are samples.")
         cells = (cells + [""] * samples)[:samples]
         if key in _SAMPLE_LINES:
             columns[_SAMPLE_LINES[key]] = columns[_SAMPLE_LINES[key]] or cells
-        elif key.startswith("!Sample_characteristics_ch"):
+        elif key.startswith(_CHARACTERISTICS):
             characteristics += 1
             channel = "" if key.endswith("1") else f" ({key[-3:]})"
             for sample, cell in enumerate(cells):
@@ -46,11 +62,10 @@ def _annotations(lines: list[list[str]], origin: str) -> dict[str, list[str]]:
 def read(text: str, origin: str, reading: Reading) -> Content:
     head, _, rest = text.partition(_BEGIN)
     table, end, _ = rest.partition(_END)
+    head = re.sub(r'[\r\n]"\Z', "", head)
     if not end:
         raise InputError(f"{origin} ends before its {_END} line. Download it again.")
-    # Line by line, so that a stray quote in an abstract cannot swallow the lines after it.
-    kept = [line for line in re.split("[\r\n]+", head) if re.match('"?!S(ample|eries_[gps])', line)]
-    lines = [split_rows([line], "\t", origin)[0] for line in kept if "_summary" not in line[:20]]
+    lines = [_cells(line) for line in _LINE_END.split(head) if _USED_LINE.match(line)]
     about = _annotations(lines, origin)
     table = re.sub(r"\A[^\r\n]*[\r\n]+", "", table).rstrip('"').rstrip("\r\n")
     values = DelimitedText(table, origin) if re.search("[\r\n]", table) else None

@@ -8,34 +8,56 @@ from itertools import chain
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from fsopt.datasets.cells.limits import MAX_BYTES, check_size
-from fsopt.datasets.cells.values import spell, tidy, value_of
+from fsopt.datasets.cells.limits import MAX_BYTES, check_size, most_rows
+from fsopt.datasets.cells.values import spell, value_of
+from fsopt.datasets.formats.choosing import likeliest_table, named_table
 from fsopt.datasets.formats.content import HEAD_ROWS, Content, Reading, Row, Written
-from fsopt.errors import InputError, choices
+from fsopt.errors import InputError
+from fsopt.wording import quoted
 
-_DATA_SHARE = 0.5
-"""A sheet with no more of the largest one's cells is a cover or a code book."""
 _TITLE_ROWS = HEAD_ROWS // 4
 """A sheet's header is this near its top."""
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
+_FILLED_CELL = re.compile(rb'<c\b[^>]*? r="([A-Z]+)([0-9]+)"[^>]*+(?<!/)>(?!\s*</c>)')
 
 
-def _check_extent(data: bytes, origin: str) -> None:
+def _width(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _check_sheet(archive: zipfile.ZipFile, name: str, origin: str) -> None:
     """Calamine allocates a sheet's whole rectangle, so one far-off cell can exhaust memory."""
+    with archive.open(name) as part:
+        last = _DIMENSION.search(part.read(4096))
+    if last is None or int(last[2]) <= most_rows(_width(last[1])):
+        return
+    # The stated size counts cells that have only a colour or a border, which Calamine skips.
+    rows, widest = 0, b"A"
+    for cell in _FILLED_CELL.finditer(archive.read(name)):
+        letters, row = cell[1], int(cell[2])
+        if row > rows or (len(letters), letters) > (len(widest), widest):
+            rows, widest = max(rows, row), max(widest, letters, key=_width)
+            check_size(origin, rows, _width(widest))
+
+
+def _check_archive(data: bytes, origin: str) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = archive.namelist()
+        if not any(name.lower().startswith(("xl/", "xl\\", "content.xml")) for name in names):
+            raise InputError(
+                f"{origin} is a ZIP archive or a document, and no workbook: it holds "
+                f"{quoted(names, 3)}. Unpack it, or export its table as CSV."
+            )
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise InputError(f"{origin} unpacks to more than 1 GiB. Save the table as CSV.")
-        for name in archive.namelist():
+        for name in names:
             if name.startswith("xl/worksheets/"):
-                with archive.open(name) as part:
-                    last = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', part.read(4096))
-                if last:
-                    width = sum((c - 64) * 26**power for power, c in enumerate(last[1][::-1]))
-                    check_size(origin, int(last[2]), width)
+                _check_sheet(archive, name, origin)
 
 
 def _holds(sheet: CalamineSheet, name: str) -> bool:
     cells = chain.from_iterable(sheet.to_python(nrows=_TITLE_ROWS))
-    return any(spell(value_of(cell, ".")).casefold() == name.casefold() for cell in cells)
+    return any(spell(value_of(cell, ".")).casefold() == name for cell in cells)
 
 
 def _pick(data: bytes, origin: str, reading: Reading) -> tuple[CalamineSheet, bool]:
@@ -43,27 +65,19 @@ def _pick(data: bytes, origin: str, reading: Reading) -> tuple[CalamineSheet, bo
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     # Calamine cannot list the merged cells of OpenDocument files.
     load = partial(book.get_sheet_by_name, load_merged_cells=b"opendocument" not in data[:200])
-    names = book.sheet_names
     if reading.sheet:
-        found = [name for name in names if tidy(name).casefold() == tidy(reading.sheet).casefold()]
-        found = found or [name for at, name in enumerate(names, 1) if str(at) == reading.sheet]
-        if not found:
-            hint = choices(reading.sheet, names)
-            raise InputError(f"sheet: {origin} has no sheet {reading.sheet!r}. {hint}")
-        return load(found[0]), False
+        return load(named_table(reading.sheet, book.sheet_names, origin, "sheet")), False
     sheets = [
         load(about.name)
         for about in book.sheets_metadata
         if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
     ]
-    sheets = [sheet for sheet in sheets if sheet.height]
-    if not sheets:
+    filled = {sheet.name: sheet for sheet in sheets if sheet.height}
+    if not filled:
         raise InputError(f"{origin} has no rows of data.")
-    # A cover or a code book may name the column too, but is the smaller sheet.
-    likely = [sheet for sheet in sheets if reading.wanted and _holds(sheet, reading.wanted)]
-    likely = likely or sheets
-    most = max(sheet.height * sheet.width for sheet in likely)
-    return next(s for s in likely if s.height * s.width > _DATA_SHARE * most), len(sheets) > 1
+    sizes = {name: sheet.height * sheet.width for name, sheet in filled.items()}
+    name = likeliest_table(sizes, reading.wanted, lambda name, column: _holds(filled[name], column))
+    return filled[name], len(filled) > 1
 
 
 def _rows(sheet: CalamineSheet) -> list[Row]:
@@ -78,7 +92,7 @@ def _rows(sheet: CalamineSheet) -> list[Row]:
 
 def read(data: bytes, origin: str, reading: Reading) -> Content:
     if data.startswith(b"PK"):
-        _check_extent(data, origin)
+        _check_archive(data, origin)
     sheet, has_others = _pick(data, origin, reading)
     note = f"Sheet {sheet.name!r} of {origin} was read. `sheet:` chooses another."
     return Content(Written(_rows(sheet)), notes=(note,) if has_others else ())

@@ -14,7 +14,7 @@ from fsopt.datasets.cells.messages import FixableError
 from fsopt.datasets.cells.names import numbered
 from fsopt.datasets.cells.places import Places
 from fsopt.datasets.cells.values import decimal_evidence, no_words, split_cells, tidy, value_of
-from fsopt.datasets.formats.content import Reading, Row, Separated, Typed, Written
+from fsopt.datasets.formats.content import Coded, Reading, Row, Separated, Typed, Written
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.header import filled, find_header, is_word, with_row_names
 from fsopt.datasets.shaping.margins import without_margins
@@ -53,11 +53,13 @@ def _grid(
     return Grid(names or [""] * values.shape[1], values, words, places, decimal)
 
 
-def _of_rows(rows: Sequence[Row], origin: str, reading: Reading, delimiter: str = "") -> Grid:
-    decimal = _decimal_mark(rows, origin, reading, delimiter)
+def _of_rows(
+    rows: Sequence[Row], origin: str, reading: Reading, text: Separated | None = None
+) -> Grid:
+    decimal = _decimal_mark(rows, origin, reading, text.delimiter if text else "")
     start, names = find_header(rows, reading, decimal)
     body = rows[start:]
-    names = with_row_names(names, body)
+    names = with_row_names(names, body, text.may_split_numbers) if text else names
     if names is None:
         width = least = Counter(len(row) for row in body if row).most_common(1)[0][0]
     else:
@@ -98,7 +100,7 @@ def _of_regular(text: Separated, origin: str, reading: Reading) -> Grid | None:
     start, names = find_header(rows, reading, decimal)
     if not (body := [row for row in rows[start:] if row]):
         return None
-    names = with_row_names(names, body)
+    names = with_row_names(names, body, text.may_split_numbers)
     width = len(names or body[0])
     if any(len(row) != width for row in body):
         return None
@@ -107,14 +109,28 @@ def _of_regular(text: Separated, origin: str, reading: Reading) -> Grid | None:
     return None if parsed is None else _grid(*parsed, names, start, origin, decimal)
 
 
+def _split_coded(column: Coded, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    numbers, words = split_cells([*column.levels, None], decimal)
+    return numbers[column.codes], words[column.codes]
+
+
 def _of_columns(typed: Typed, origin: str, reading: Reading) -> Grid:
-    values = np.empty((len(typed.columns), len(typed.columns[0]) if typed.columns else 0))
-    words = {}
-    for position, column in enumerate(typed.columns):
-        if isinstance(column, list):
-            column, words[position] = split_cells(column, reading.decimal or ".")
-        values[position] = column
-    grid = _grid(values.T, words, list(map(tidy, typed.names)), 0, origin, ".")
+    first = typed.columns[0] if typed.columns else []
+    shape = len(first.codes if isinstance(first, Coded) else first), len(typed.names)
+    matrices = (column for column in typed.columns if getattr(column, "ndim", 1) == 2)
+    # Copying is several times faster in the order in which the numbers are stored.
+    is_by_row = any(matrix.strides[0] > matrix.strides[1] for matrix in matrices)
+    values = np.empty(shape, order="C" if is_by_row else "F")
+    words, position, decimal = {}, 0, reading.decimal or "."
+    for column in typed.columns:
+        if isinstance(column, Coded):
+            column, words[position] = _split_coded(column, decimal)
+        elif isinstance(column, list):
+            column, words[position] = split_cells(column, decimal)
+        block = column if column.ndim == 2 else column[:, None]
+        values[:, position : position + block.shape[1]] = block
+        position += block.shape[1]
+    grid = _grid(values, words, list(map(tidy, typed.names)), 0, origin, ".")
     return grid.annotating(map(tidy, typed.annotations))
 
 
@@ -147,5 +163,5 @@ def read_cells(cells: Typed | Written | Separated, origin: str, reading: Reading
         grid = _of_rows(cells.rows, origin, replace(reading, header=header, decimal=decimal))
     else:
         regular = _of_regular(cells, origin, reading)
-        grid = regular or _of_rows(cells.rows(), origin, reading, cells.delimiter)
+        grid = regular or _of_rows(cells.rows(), origin, reading, cells)
     return _trimmed(grid, reading)

@@ -21,6 +21,8 @@ _FEWEST_COUNTED = 3
 """A row of data can be 0, 1 or 1, 2, but is seldom a longer count."""
 _SURELY_COUNTED = 5
 """A count this long names the columns, even if other cells stand beside it."""
+_FEWEST_DESCRIPTIONS = 2
+"""A single full line that starts with # is the header itself, as in `#OTU ID`."""
 
 
 def filled(row: Row) -> int:
@@ -65,6 +67,14 @@ def _is_header(first: list[float | str], body: list[list[float | str]]) -> bool:
     return names > data
 
 
+def _described_lines(head: list[list[float | str]]) -> int:
+    """How many lines that start with # stand above a header, as cBioPortal's descriptions do."""
+    count = next((at for at, row in enumerate(head) if not str(row[0]).startswith("#")), 0)
+    if count < _FEWEST_DESCRIPTIONS or any(map(_is_number, head[count])):
+        return 0
+    return count if _is_header(head[count], head[count + 1 :]) else 0
+
+
 def find_header(
     rows: Sequence[Row], reading: Reading, decimal: str
 ) -> tuple[int, list[str] | None]:
@@ -101,7 +111,7 @@ def find_header(
             and _is_header(after, head[at + 2 :])
         )
 
-    at = next((at for at in range(len(head)) if not is_title(at)), 0)
+    at = next((at for at in range(_described_lines(head), len(head)) if not is_title(at)), 0)
     start = used[at]
     headed = _is_header(head[at], head[at + 1 :]) if reading.header is None else reading.header
     if not (headed or (reading.header is None and reading.features_in_rows and _corner(head[at]))):
@@ -126,15 +136,21 @@ def _names(row: Row) -> list[str]:
     return [tidy(cell) if isinstance(cell, str) else spell(value_of(cell, ".")) for cell in row]
 
 
-def with_row_names(names: list[str] | None, body: Sequence[Row]) -> list[str] | None:
+def with_row_names(
+    names: list[str] | None, body: Sequence[Row], may_split_numbers: bool
+) -> list[str] | None:
     """R writes no name above its row names, so its header is one cell short."""
     rows = [row for row in body[:HEAD_ROWS] if row]
     if not names or len(names) < 2 or any(len(row) != len(names) + 1 for row in rows):
         return names
     first = [value_of(row[0], ".") for row in rows]
-    # Anything else could be the whole part of a number that a decimal comma has split.
-    is_counted = len(rows) > 2 and first == list(range(1, len(rows) + 1))
-    is_named = is_counted or all(map(is_word, first))
+    if may_split_numbers:
+        # Anything else could be the whole part of a number that a decimal comma has split.
+        is_counted = len(rows) > 2 and first == list(range(1, len(rows) + 1))
+        is_named = is_counted or all(map(is_word, first))
+    else:
+        # Rows keep their numbers when others are left out, and a repeated row 7 becomes 7.1.
+        is_named = all(isinstance(name, str) or name >= 1 for name in first)
     has_last = any(filled(row[-1:]) for row in rows)
     return ["", *names] if has_last and is_named and len(set(first)) == len(rows) else names
 

@@ -1,5 +1,6 @@
 """One file as a table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from fsopt.datasets.shaping.header import refuse_repeated_names
 from fsopt.datasets.shaping.joining import join_labels
 from fsopt.datasets.shaping.turning import turn
 from fsopt.datasets.spec import DatasetSpec
+from fsopt.errors import InputError
 from fsopt.wording import quoted
 
 
@@ -22,16 +24,36 @@ def locate(folder: Path, path: str) -> Path:
     return file if "\\" not in path or file.exists() else folder / path.replace("\\", "/")
 
 
-def _of_matrix(matrix: Matrix, origin: str) -> Shaped:
-    """The samples' annotations, after their values if the file has any."""
+def _turned(shaped: Shaped, feature_names: str | None, drop: Sequence[str]) -> Shaped:
+    turned = turn(shaped, feature_names, drop)
+    return turned.with_grid(turned.grid.guessing(shaped.guessed_encoding))
+
+
+def _annotations(matrix: Matrix, origin: str) -> Shaped:
     about = Grid.of_labels(matrix.annotations, origin)
-    places = Places(origin, about.places.lines + 1, turned=True)
-    annotations = Shaped(replace(about, places=places))
+    places = Places(origin, about.places.lines + matrix.naming_columns, turned=True)
+    return Shaped(replace(about, places=places))
+
+
+def _of_matrix(matrix: Matrix, origin: str, reading: Reading) -> Shaped:
+    """The samples' values and annotations, of which the file may lack either."""
     if matrix.table is None:
-        return annotations
-    reading = Reading(header=1, decimal=".", features_in_rows=True)
-    values = turn(read_cells(matrix.table, origin, reading), "1")
-    return join_labels(values, annotations, matrix.key)
+        return _annotations(matrix, origin)
+    own = Reading(header=matrix.header, decimal=matrix.decimal, features_in_rows=True)
+    written = read_cells(matrix.table, origin, own)
+    if matrix.features not in (None, rows := len(written.grid.values)):
+        raise InputError(
+            f"{origin} says that it has {matrix.features:,} features, and has {rows:,}. If it was "
+            "cut short, copy it again. If it was edited, correct the number at its top."
+        )
+    naming = written.grid.names[: matrix.naming_columns]
+    # A GEO series' other keys are for the file that holds its values.
+    chosen = reading.feature_names if len(naming) > 1 else None
+    values = _turned(written, chosen or naming[0], [*naming, *reading.drop])
+    values = replace(values, consumed=values.consumed.intersection(reading.drop))
+    if not matrix.annotations:
+        return values
+    return join_labels(values, _annotations(matrix, origin), matrix.key)
 
 
 def _encoding_notes(grid: Grid) -> list[str]:
@@ -45,7 +67,7 @@ def _encoding_notes(grid: Grid) -> list[str]:
 
 def shape_content(content: Content, origin: str, reading: Reading) -> Shaped:
     if isinstance(content.cells, Matrix):
-        shaped = _of_matrix(content.cells, origin)
+        shaped = _of_matrix(content.cells, origin, reading)
     else:
         shaped = read_cells(content.cells, origin, reading)
     if not reading.features_in_rows or shaped.grid.places.turned:
@@ -61,11 +83,8 @@ def read_as_written(path: Path, reading: Reading) -> Shaped:
 
 def read_samples(path: Path, spec: DatasetSpec, wanted: str | None = None) -> Shaped:
     """One file, with its samples in rows."""
-    reading = Reading(
-        spec.sheet, spec.header, spec.decimal, spec.encoding, spec.features_in_rows, wanted
-    )
-    shaped = read_as_written(path, reading)
-    if spec.features_in_rows and not shaped.grid.places.turned:
-        turned = turn(shaped, spec.feature_names, spec.drop)
-        return turned.with_grid(turned.grid.guessing(shaped.guessed_encoding))
+    keys = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names", "drop"}
+    shaped = read_as_written(path, Reading(wanted=wanted, **spec.model_dump(include=keys)))
+    if spec.features_in_rows and not (shaped.grid.places.turned or shaped.declared.samples_in_rows):
+        return _turned(shaped, spec.feature_names, spec.drop)
     return shaped

@@ -1,0 +1,43 @@
+"""One of the tables in a file that holds several."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from fsopt.datasets.cells.values import tidy
+from fsopt.datasets.formats.content import Reading
+from fsopt.errors import InputError, choices
+from fsopt.wording import quoted
+
+_DATA_SHARE = 0.5
+"""A table with no more of the largest one's cells is a cover or a code book."""
+
+
+def named_table(sheet: str, names: Sequence[str], origin: str, kind: str) -> str:
+    """The one that `sheet` gives, by name or by position."""
+    found = [name for name in names if name == sheet]
+    found = found or [name for name in names if tidy(name).casefold() == tidy(sheet).casefold()]
+    found = found or [name for at, name in enumerate(names, 1) if str(at) == sheet]
+    if not found:
+        raise InputError(f"sheet: {origin} has no {kind} {sheet!r}. {choices(sheet, names)}")
+    return found[0]
+
+
+def likeliest_table(
+    sizes: Mapping[str, int], wanted: str | None, holds: Callable[[str, str], bool]
+) -> str:
+    """`holds(table, column)` tells whether a table has a column, whose name is in lower case."""
+    # A cover or a code book may name the column too, but is the smaller table.
+    likely = [name for name in sizes if wanted and holds(name, wanted.casefold())] or list(sizes)
+    most = max(sizes[name] for name in likely)
+    return next(name for name in likely if sizes[name] > _DATA_SHARE * most or not most)
+
+
+def choose_table(
+    sizes: Mapping[str, int], holds: Callable[[str, str], bool], origin: str, reading: Reading
+) -> tuple[str, tuple[str, ...]]:
+    """The table's name, and a note if another might have been meant."""
+    if reading.sheet:
+        return named_table(reading.sheet, list(sizes), origin, "table"), ()
+    name = likeliest_table(sizes, reading.wanted, holds)
+    others = quoted(other for other in sizes if other != name)
+    note = f"Table {name!r} of {origin} was read. `sheet:` chooses another: {others}."
+    return name, (note,) if len(sizes) > 1 else ()

@@ -1,0 +1,188 @@
+"""R's .RData and .rds, with data frames or matrices."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fsopt.datasets.cells.limits import check_size
+from fsopt.datasets.cells.names import SAMPLE, distinct, numbered
+from fsopt.datasets.formats.choosing import choose_table
+from fsopt.datasets.formats.columns import Columns, exact
+from fsopt.datasets.formats.content import Coded, Content, Reading
+from fsopt.datasets.formats.r_objects import RObject, parse
+from fsopt.errors import InputError
+from fsopt.wording import quoted
+
+_TIME_UNITS = {"Date": "datetime64[D]", "POSIXct": "datetime64[s]"}
+_MISSING_INTEGER64 = np.iinfo(np.int64).min
+
+
+def _is_frame(thing: RObject) -> bool:
+    return "data.frame" in thing.texts("class")
+
+
+def _is_sparse(thing: RObject) -> bool:
+    return "dgCMatrix" in thing.texts("class")
+
+
+def _shape(thing: RObject) -> tuple[int, int] | None:
+    """None for anything but a table."""
+    if _is_frame(thing):
+        shapes = [_shape(column) or (len(column), 1) for _, column in thing.items()]
+        return max((rows for rows, _ in shapes), default=0), sum(width for _, width in shapes)
+    size = thing.attributes.get("Dim" if _is_sparse(thing) else "dim")
+    if size is None or len(size) != 2 or not (thing.is_vector or _is_sparse(thing)):
+        return None
+    rows, columns = map(int, size.values())
+    return rows, columns
+
+
+def _tables(name: str, thing: RObject, holder: RObject | None) -> Iterator[tuple[str, Any]]:
+    """Each table by its name in R, with the list or workspace that holds it."""
+    if _shape(thing):
+        yield name, (thing, holder)
+    # A list with a class is a fitted model or the like, whose matrices are not the data.
+    elif not thing.texts("class"):
+        for at, (own, member) in enumerate(thing.items(), 1):
+            yield from _tables(f"{name}${own or at}".removeprefix("$"), member, thing)
+
+
+def _cells(vector: RObject) -> Any:
+    values, classes = vector.values(), vector.texts("class")
+    if "factor" in classes:
+        return Coded(np.nan_to_num(values).astype(np.intp) - 1, vector.texts("levels"))
+    if vector.type == "LGL":
+        return Coded(np.nan_to_num(values.astype(float), nan=-1).astype(int), [False, True], False)
+    if "integer64" in classes:
+        return [None if n == _MISSING_INTEGER64 else n for n in values.view(np.int64).tolist()]
+    if unit := next((_TIME_UNITS[name] for name in classes if name in _TIME_UNITS), None):
+        return values.astype(unit).tolist()
+    # What the haven package keeps of an SPSS file's declared missing values.
+    if (codes := vector.attributes.get("na_values")) is not None:
+        gone = set(codes.values())
+        if vector.type == "STR":
+            return [None if cell in gone else cell for cell in values]
+        values = np.where(np.isin(values, list(gone)), np.nan, values)
+    if (span := vector.attributes.get("na_range")) is not None:
+        low, high = span.values()
+        values = np.where((low <= values) & (values <= high), np.nan, values)
+    return values if vector.type == "STR" else exact(values)
+
+
+def _value_labels(vector: RObject) -> dict[Any, str]:
+    labels = vector.attributes.get("labels")
+    if labels is None or "haven_labelled" not in vector.texts("class"):
+        return {}
+    return dict(zip(labels.values(), labels.texts("names"), strict=True))
+
+
+def _margins(matrix: RObject) -> tuple[list[str], list[str]]:
+    """The names of the rows and of the columns. Either may be empty."""
+    names = matrix.attributes.get("Dimnames" if _is_sparse(matrix) else "dimnames")
+    rows, columns = ([], []) if names is None else (one.as_texts() for _, one in names.items())
+    return rows, columns
+
+
+def _matrix(thing: RObject) -> np.ndarray:
+    if _is_sparse(thing):
+        from scipy.sparse import csc_array
+
+        parts = tuple(thing.attributes[slot].values() for slot in "xip")
+        sparse = csc_array(parts, shape=_shape(thing))
+        sparse.check_format()
+        return sparse.toarray()
+    values = np.asarray(thing.values(), object if thing.type == "STR" else float)
+    return values.reshape(_shape(thing) or (), order="F")
+
+
+def _add_matrix(table: Columns, names: list[str], matrix: np.ndarray) -> None:
+    if matrix.dtype != object:
+        table.add_matrix(names, matrix)
+        return
+    for name, column in zip(names, matrix.T, strict=True):
+        table.add(name, column.tolist())
+
+
+def _of_frame(frame: RObject, reading: Reading) -> Columns:
+    table, row_names = Columns(), frame.attributes["row.names"].values()
+    # R's automatic row names are stored as NA and their number.
+    if isinstance(row_names, list) or (reading.features_in_rows and np.isfinite(row_names).all()):
+        table.add("", row_names)
+    for name, column in frame.items():
+        if column.is_vector and (shape := _shape(column)) and shape[1] > 1:
+            parts = _margins(column)[1] or range(1, shape[1] + 1)
+            _add_matrix(table, [f"{name}.{part}" for part in parts], _matrix(column))
+        elif column.is_vector:
+            table.add(name, _cells(column), _value_labels(column))
+        else:
+            table.left_out.append(name)
+    return table
+
+
+def _vectors_beside(holder: RObject | None, length: int) -> dict[str, RObject]:
+    members = () if holder is None else holder.items()
+    return {
+        name: one
+        for name, one in members
+        if name and one.is_vector and len(one) == length and not _shape(one)
+    }
+
+
+def _of_matrix(thing: RObject, holder: RObject | None, origin: str, reading: Reading) -> Columns:
+    """With the vectors beside it that have a value for each sample, such as their classes."""
+    matrix, (samples, features) = _matrix(thing), _margins(thing)
+    if reading.features_in_rows:
+        matrix, samples, features = matrix.T, features, samples
+    table, vectors = Columns(), _vectors_beside(holder, len(matrix))
+    names = distinct([*vectors, SAMPLE, *(features or numbered(matrix.shape[1]))])
+    _add_matrix(table, names[len(vectors) + 1 :], matrix)
+    for name, vector in vectors.items():
+        cells, own = _cells(vector), vector.texts("names")
+        if own and samples and own != samples:
+            cells = _by_name(cells, own, samples, f"{origin}: {name!r}")
+        table.add(name, cells, _value_labels(vector))
+    table.add(names[len(vectors)], samples or [f"sample {n}" for n in range(1, len(matrix) + 1)])
+    table.annotate(matrix.shape[1])
+    return table
+
+
+def _by_name(cells: Any, names: list[str], samples: list[str], what: str) -> Any:
+    """A named vector in the samples' order. Names that are none of theirs say nothing of it."""
+    position = {name: at for at, name in enumerate(names)}
+    if position.keys().isdisjoint(samples):
+        return cells
+    if position.keys() != set(samples) or len(position) < len(names):
+        raise InputError(f"{what} names other samples than the matrix does. Give both the same.")
+    coded = cells if isinstance(cells, Coded) else Coded.of(cells)
+    return Coded(coded.codes[[position[name] for name in samples]], coded.levels, coded.is_category)
+
+
+def read(data: bytes, origin: str, reading: Reading) -> Content:
+    top = parse(data, origin, reading.encoding)
+    tables = dict(_tables("", top, None))
+    if not tables:
+        things = [top, *(member for _, member in top.items())]
+        classes = dict.fromkeys(name for one in things for name in one.texts("class")[:1])
+        found = f", but {quoted(classes)}" if classes else ""
+        raise InputError(
+            f"{origin} holds no data frame or matrix{found}. In R, save the values and the target "
+            'as one table: saveRDS(data.frame(t(exprs(x)), y = x$group), "table.rds") does so for '
+            "an ExpressionSet, and with assay(x) for a SummarizedExperiment."
+        )
+    shapes = {name: _shape(thing) or (0, 0) for name, (thing, _) in tables.items()}
+
+    def holds(name: str, column: str) -> bool:
+        thing, holder = tables[name]
+        if _is_frame(thing):
+            return column in map(str.casefold, thing.texts("names"))
+        beside = [one for length in shapes[name] for one in _vectors_beside(holder, length)]
+        return column in map(str.casefold, [*_margins(thing)[1], *beside])
+
+    sizes = {name: rows * columns for name, (rows, columns) in shapes.items()}
+    name, notes = choose_table(sizes, holds, origin, reading)
+    check_size(origin, *shapes[name])
+    thing, holder = tables[name]
+    if _is_frame(thing):
+        return _of_frame(thing, reading).content(*notes)
+    return _of_matrix(thing, holder, origin, reading).content(*notes, samples_in_rows=True)
