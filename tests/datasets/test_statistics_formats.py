@@ -247,6 +247,12 @@ def test_an_r_matrix_with_its_classes_beside_it(is_sparse, turned, load):
     assert table.y.tolist() == [1, 1, 0]
 
 
+def test_rs_missing_number_is_an_ordinary_nan(write):
+    content = rds(r_frame(2, a=np.array([1.5, rdata.missing.R_FLOAT_NA]), b=np.array([1.0, 2])))
+    values = read_as_written(write(content), Reading()).grid.values
+    assert values[:, 0].tobytes() == np.array([1.5, np.nan]).tobytes()
+
+
 def test_r_columns_of_other_kinds(write):
     frame = r_frame(
         2,

@@ -15,7 +15,6 @@ from fsopt.errors import InputError
 from fsopt.wording import quoted
 
 _TIME_UNITS = {"Date": "datetime64[D]", "POSIXct": "datetime64[s]"}
-_MISSING_INTEGER64 = np.iinfo(np.int64).min
 
 
 def _is_frame(thing: RObject) -> bool:
@@ -55,7 +54,7 @@ def _cells(vector: RObject) -> Any:
     if vector.type == "LGL":
         return Coded(np.nan_to_num(values.astype(float), nan=-1).astype(int), [False, True], False)
     if "integer64" in classes:
-        return [None if n == _MISSING_INTEGER64 else n for n in values.view(np.int64).tolist()]
+        return vector.integers64()
     if unit := next((_TIME_UNITS[name] for name in classes if name in _TIME_UNITS), None):
         return values.astype(unit).tolist()
     # What the haven package keeps of an SPSS file's declared missing values.

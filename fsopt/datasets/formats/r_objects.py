@@ -1,7 +1,7 @@
 """R's objects, as the rdata library parses them.
 
-Its own conversion is not used: that takes a workspace whole, so one fitted model in it can stop the
-reading, and it drops repeated column names and the classes that tell dates from numbers.
+Its own conversion is not used: that takes every object of a workspace before any size is known,
+and drops repeated column names and the classes that tell dates from numbers.
 """
 
 import warnings
@@ -15,6 +15,7 @@ from fsopt.datasets.cells.limits import MAX_CELLS, check_size
 from fsopt.errors import InputError, import_extra
 
 _NUMBERS = ("LGL", "INT", "REAL")
+_MISSING_INTEGER64 = -(2**63)
 
 
 class RObject:
@@ -61,7 +62,13 @@ class RObject:
             return [self._decode(cell) for cell in value]
         if np.ma.isMaskedArray(value):
             return np.ma.filled(value.astype(float), np.nan)
-        return value
+        # R's NA is a signalling NaN, about which NumPy would warn in every sum.
+        return np.where(np.isnan(value), np.nan, value) if self.type == "REAL" else value
+
+    def integers64(self) -> list[int | None]:
+        """The bit64 package keeps these in the bytes of floats."""
+        numbers = self._parsed.value.view(np.int64).tolist()
+        return [None if number == _MISSING_INTEGER64 else number for number in numbers]
 
 
 def _bounded(expand: Callable, origin: str, state: Any) -> Any:
@@ -79,10 +86,12 @@ def parse(data: bytes, origin: str, encoding: str | None) -> RObject:
     try:
         with warnings.catch_warnings(action="ignore"):
             parsed = rdata.parser.parse_data(data, altrep_constructor_dict=expanders)
-    except (NotImplementedError, RecursionError, KeyError) as error:
+    except InputError:
+        raise
+    except (NotImplementedError, RecursionError, LookupError, ValueError) as error:
         raise InputError(
-            f"{origin} holds a kind of R object that cannot be read ({error}). In R, save the "
-            'table alone: saveRDS(as.data.frame(x), "table.rds").'
+            f"{origin} is cut short, or holds an object, such as a model, that cannot be read "
+            f'({error}). In R, save the table alone: saveRDS(as.data.frame(x), "table.rds").'
         ) from error
     flags, unmarked = rdata.parser.CharFlags, encoding or parsed.extra.encoding or "utf-8"
     marked = {int(flags.UTF8): "utf-8", int(flags.LATIN1): "cp1252"}
