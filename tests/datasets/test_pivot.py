@@ -75,6 +75,11 @@ def test_a_sample_with_no_values_stays(load):
     np.testing.assert_equal(table.X, [[1, 2], [np.nan, np.nan], [np.nan, 4]])
 
 
+def test_a_feature_spelt_in_two_ways_is_pointed_out(load):
+    table = load(f"{HEAD}S1,IL6,1,0\nS2,IL-6,2,1\nS1,CD4+,3,0\nS1,CD4-,4,0\n", pivot=PIVOT)
+    assert table.notes[1].endswith("several ways: 'IL6', 'IL-6'.")
+
+
 def test_codes_are_not_averaged(load):
     text = f"{HEAD}S1,a,1,0\nS1,a,-999,0\nS1,a,2,0\nS2,a,3,1\n"
     assert load(text, pivot=PIVOT | {"repeats": "mean"}, missing=-999).X.tolist() == [[1.5], [3]]

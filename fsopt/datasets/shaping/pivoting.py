@@ -72,6 +72,19 @@ def _feature_names(grid: Grid, columns: Sequence[int]) -> tuple[np.ndarray, list
     return features, names
 
 
+def _spelt_alike(names: Sequence[str], samples: np.ndarray, features: np.ndarray) -> list[str]:
+    """Names that differ only in punctuation. CD4+ and CD4- are two, as a sample has both."""
+    letters = code([spaced(name).replace(" ", "") for name in names])[0]
+    kinds = combined(letters)
+    if kinds.max() + 1 == len(names):
+        return []
+    pairs = heads(combined(samples, features))
+    own = kinds[features[pairs]]
+    together = own[np.bincount(both := combined(samples[pairs], own))[both] > 1]
+    is_alike = (np.bincount(kinds)[kinds] > 1) & ~np.isin(kinds, together)
+    return [names[at] for at in np.flatnonzero(is_alike)]
+
+
 def _refuse_mixed_units(grid: Grid, features: np.ndarray, names: Sequence[str]) -> None:
     columns = [j for j in grid.words if _UNIT.fullmatch(spaced(grid.names[j]))]
     if columns and (mixed := differing(grid.take_columns(columns), features)).any():
@@ -156,6 +169,9 @@ def pivoted(shaped: Shaped, pivot: Pivot, spec: DatasetSpec) -> Shaped:
     used |= {about.names[column] for column in present(about, [*spec.role_columns, *spec.drop])}
     notes = notes_naming(
         {
+            "Kept apart, but perhaps one feature spelt in several ways: {}.": _spelt_alike(
+                names, samples, features
+            ),
             "Left out for differing within a sample: {}.": varying,
             "These describe the samples, and are features only through `keep:`: {}.": [
                 name for name in about.names if name not in used
