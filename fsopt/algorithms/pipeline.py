@@ -95,8 +95,7 @@ class Method:
         """For a method that names no learner, in a study of the recommended selector."""
         from fsopt.algorithms.selectors.recommended import LEARNER
 
-        slot = "classifier" if kind.discrete else "regressor"
-        return replace(self, learner=choose(slot, LEARNER[kind]))
+        return replace(self, learner=choose(kind.slot, LEARNER[kind]))
 
     def check(self, kind: type[Target]) -> None:
         """Raise InputError if its parts do not fit each other, the target or this machine."""
@@ -116,8 +115,13 @@ class Method:
             )
         if search.max_features and len(set(search.keep)) > search.max_features:
             raise InputError("search.keep lists more features than search.max_features allows.")
-        if (search.class_weight and not kind.discrete) or search.fitness not in kind.losses:
-            raise InputError("class_weight and fitness are for a target of classes. Remove them.")
+        if search.class_weight and not kind.discrete:
+            raise InputError("search.class_weight is for a target of classes. Remove it.")
+        if search.fitness not in kind.losses:
+            raise InputError(
+                f"search.fitness: {search.fitness} is for a target of classes. For {kind.noun}, "
+                f"use {' or '.join(kind.losses)}."
+            )
         if (self.leaky or self.search_with) and not selector.value.scores_subsets:
             key = "select_on: test_fold" if self.leaky else "search_with"
             raise InputError(
@@ -248,8 +252,8 @@ class Trainer:
             target = rows.target.weighted(class_weight)
             self._encoded[key] = encoder, Examples(encoder.columns, target, rows.groups)
         encoder, examples = self._encoded[key]
-        if not mask.any():  # The base rate, or the mean, whatever weights the classes have.
-            guess = Linear(np.empty((0, rows.target.width)), rows.target.perfect.mean(axis=0))
+        if not mask.any():
+            guess = Linear(np.empty((0, rows.target.width)), rows.target.guess)
             return Predictor(encoder, Model((guess,), bounded=True))
         return Predictor(encoder, learner.shared_fit(examples, self.seed("learner")))
 

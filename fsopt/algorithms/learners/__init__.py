@@ -30,6 +30,7 @@ REGRESSORS: Registry[Learner] = Registry(
         "tree": "trees:Tree",
         "mlp": "mlp:MLP",
         "svr": "svr:SVR",
+        "cox": "cox:Cox",
         "ridge": "ridge:Ridge",
         "random_forest": "trees:RandomForest",
     },

@@ -8,7 +8,7 @@ from fsopt.algorithms.training import Training
 
 
 class Anova(Screen):
-    """The features with the highest ANOVA F statistic."""
+    """The features with the highest ANOVA F statistic, or for survival, Cox's score statistic."""
 
     accepts = (Target,)
 

@@ -3,7 +3,6 @@
 import math
 import random
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -178,15 +177,15 @@ class _Leads:
         self._columns, self._owner = fitness.columns, fitness.owner
         variance = self._columns.var(axis=0)
         self._scale = np.divide(1, variance, out=np.zeros(len(variance)), where=variance > 0)
-        self._perfect = None
-        if fitness.n_features >= _FEWEST_FOR_LEADS:
-            with suppress(NotImplementedError):  # Not every target tells the perfect outputs.
-                self._perfect = fitness.target.perfect
+        self._target, self._wanted = fitness.target, fitness.n_features >= _FEWEST_FOR_LEADS
 
     def __call__(self, member: Member) -> Bits:
-        if self._perfect is None or member.outputs is None or not math.isfinite(member.fitness):
+        if not self._wanted or member.outputs is None or not math.isfinite(member.fitness):
             return ()
-        misses = self._perfect - member.outputs
+        try:
+            misses = self._target.misses(member.outputs)
+        except NotImplementedError:  # Not every target tells the perfect outputs.
+            return ()
         pull = np.square((misses - misses.mean(axis=0)).T @ self._columns).sum(axis=0) * self._scale
         held = set(member.bits)
         return tuple(bit for bit in self._owner[highest(pull, _LEADS)].tolist() if bit not in held)

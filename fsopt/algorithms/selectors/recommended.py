@@ -18,12 +18,13 @@ from fsopt.algorithms.selectors.base import Selector, best_ranked
 from fsopt.algorithms.selectors.ridge_ranking import Rows, ridge_ranking, with_bends
 from fsopt.algorithms.selectors.size_losses import outputs_by_size, relative_losses
 from fsopt.algorithms.subsets import front_of
-from fsopt.algorithms.targets import Classes, Numbers, Target
+from fsopt.algorithms.targets import Classes, Numbers, Survival, Target
 
 # Ranks tame skewed laboratory values, but would bend a regression's straight lines.
 LEARNER: dict[type[Target], dict[str, Any]] = {
     Classes: {"name": "kelm", "scale": "normal", "width_factor": 3, "C": 1.5},
     Numbers: {"name": "kelm", "width_factor": 4, "C": 4},
+    Survival: {"name": "cox"},
 }
 _CLASS_WEIGHT = "halfway"
 """It lets a rare class be heard in the choice of a panel. The learner is then fitted without it."""

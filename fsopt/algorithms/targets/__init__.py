@@ -5,9 +5,10 @@ from typing import ClassVar
 from fsopt.algorithms.targets.base import Target
 from fsopt.algorithms.targets.classes import Classes
 from fsopt.algorithms.targets.numbers import Numbers
+from fsopt.algorithms.targets.survival import Survival
 from fsopt.settings import Settings
 
-__all__ = ["Classes", "Numbers", "Part", "Target"]
+__all__ = ["Classes", "Numbers", "Part", "Survival", "Target"]
 
 
 class Part(Settings):

@@ -24,6 +24,8 @@ class Loss:
 class Target(ABC):
     noun: ClassVar[str]
     discrete: ClassVar[bool] = False
+    slot: ClassVar[str] = "regressor"
+    """The key that names its learner."""
     losses: ClassVar[Mapping[str, Loss]]
     """By the names that `search.fitness` takes. Every kind has `error`, the default."""
 
@@ -64,6 +66,15 @@ class Target(ABC):
     def perfect(self) -> np.ndarray:
         """The outputs of a perfect model, where the target tells them."""
         raise NotImplementedError
+
+    @property
+    def guess(self) -> np.ndarray:
+        """The outputs of a model with no feature, whatever weights the rows have."""
+        return self.perfect.mean(axis=0)
+
+    def misses(self, outputs: np.ndarray) -> np.ndarray:
+        """What a model's outputs leave to be explained, in their shape."""
+        return self.perfect - outputs
 
     def predicted(self, outputs: np.ndarray) -> np.ndarray:
         """One prediction for each row of outputs."""

@@ -20,6 +20,7 @@ class Classes(FTested):
 
     noun = "classes"
     discrete = True
+    slot = "classifier"
     losses = CLASS_LOSSES
 
     count: int

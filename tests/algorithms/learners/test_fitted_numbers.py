@@ -36,12 +36,18 @@ IMPORTED = {
     ],
     "regressor": ["sklearn.linear_model.Ridge"],
 }
+NAMES = {
+    kind.slot: [
+        name for name, one in REGISTRIES[kind.slot].items() if issubclass(kind, one.accepts)
+    ]
+    for kind in (Classes, Numbers)
+}
 # The codes of the classes that have training rows; none for regression.
 CASES = [
     pytest.param(choose(kind, given).value, present, id=f"{given}{present}")
     for kind, sets in {"classifier": [[0, 1], [0, 2], [0, 1, 3, 4]], "regressor": [[]]}.items()
     for given in [
-        *({"name": n, **QUICK.get(n, {})} for n in REGISTRIES[kind]),
+        *({"name": n, **QUICK.get(n, {})} for n in NAMES[kind]),
         *MORE,
         *IMPORTED[kind],
     ]
@@ -127,7 +133,7 @@ def test_a_constant_target_leaves_svr_no_support_vector():
 
 def test_prediction_needs_no_learning_library(tmp_path):
     for kind, present in ("classifier", [0, 1, 2]), ("regressor", []):
-        for name in REGISTRIES[kind]:
+        for name in NAMES[kind]:
             learner = choose(kind, {"name": name, **QUICK.get(name, {})}).value
             np.savez(tmp_path / f"{kind} {name}", **fitted(learner, table(present)[0]).arrays())
     code = (
