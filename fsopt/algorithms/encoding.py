@@ -20,9 +20,8 @@ _MARGIN = 0.5
 _Curve = tuple[int, np.ndarray, np.ndarray]
 """A feature, its distinct values in training, and their normal scores."""
 
-_STORED = {"owner": "owner"} | {
-    name: f"_{name}"
-    for name in ("fill", "limits", "ranked", "indicators", "levels", "centre", "factor")
+_STORED = {"owner": "owner", "fill": "fill"} | {
+    name: f"_{name}" for name in ("limits", "ranked", "indicators", "levels", "centre", "factor")
 }
 
 
@@ -120,13 +119,39 @@ class Encoder:
         """The training rows, encoded. An encoder made from arrays has none."""
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        missing = np.isnan(X)
-        filled = np.where(missing, self._fill, X) if missing.any() else X
+        filled = self._filled(X)
         if self._ranked:
             filled = filled.copy()
             for feature, values, scores in self._ranked:
                 filled[:, feature] = np.interp(filled[:, feature], values, scores)
         return (self._expand(filled) - self._centre) * self._factor
+
+    @property
+    def ranks(self) -> bool:
+        """Whether some column is no straight line in its feature."""
+        return bool(self._ranked)
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """Each feature's lower and upper limit, infinite where it has none."""
+        features = len(np.unique(self.owner))
+        return np.array(self._limits or np.outer([-np.inf, np.inf], np.ones(features)))
+
+    @property
+    def column_levels(self) -> np.ndarray:
+        """The code of the level that each column stands for, and 0 for a number."""
+        codes = np.zeros(len(self.owner), np.intp)
+        codes[self._indicators] = self._levels
+        return codes
+
+    def cleaned(self, X: np.ndarray) -> np.ndarray:
+        """With gaps filled and wild values pulled in, and still in its own units."""
+        return self._filled(X).clip(*self.bounds)
+
+    def unscaled(self, weights: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A weighted sum of the columns, as one of cleaned numbers and of 0/1 for each level."""
+        slopes = weights * self._factor[:, None]
+        return slopes, bias - self._centre @ slopes
 
     def arrays(self) -> Arrays:
         """All that encoding new rows takes, which includes no training row."""
@@ -139,9 +164,13 @@ class Encoder:
         return encoder
 
     @cached_property
-    def _fill(self) -> np.ndarray:
+    def fill(self) -> np.ndarray:
         """Put off until wanted: it sorts every column, and most encoders never meet a new gap."""
         return fill_values(self._source, self._categorical)
+
+    def _filled(self, X: np.ndarray) -> np.ndarray:
+        missing = np.isnan(X)
+        return np.where(missing, self.fill, X) if missing.any() else X
 
     def _expand(self, filled: np.ndarray) -> np.ndarray:
         if self._limits:

@@ -1,28 +1,25 @@
 """fsopt predict."""
 
+import csv
 import re
 import sys
 from pathlib import Path
-
-import numpy as np
-import pandas as pd
 
 from fsopt.datasets.new_rows import read_new_rows
 from fsopt.errors import InputError
 from fsopt.results.files import csv_bytes, write_whole
 from fsopt.results.folder import refuse_owned_path
 from fsopt.results.model import FinalModel
+from fsopt.runners.predictions import drift_warning, prediction_table
 from fsopt.runners.stored import open_model
 from fsopt.tasks import load_task
 from fsopt.wording import counted
 
-_MOST_NAMED = 10
-_OWN_HEADER = re.compile(
-    rb"sample,(id,)?\w+,(score,)?(probability,cut_off,|lower,upper,)?"
-    rb"(no_answer,)?outside_range,imputed,(advice,)?"
-    rb"dataset,method\n"
+_OWN_COLUMN = re.compile(
+    r"sample|id|predicted|cluster|score|cut_off|lower|upper|no_answer|outside_range|imputed|advice"
+    r"|dataset|method|base_value|probability|(probability|contribution)_.+"
 )
-_HEADER_BYTES = 1000
+_HEADER_BYTES = 1 << 20
 
 
 def announced_model(folder: Path, method: str | None, dataset: str | None) -> FinalModel:
@@ -31,42 +28,30 @@ def announced_model(folder: Path, method: str | None, dataset: str | None) -> Fi
     card = model.card
     text = f"Model: {card.method} on {card.dataset}, with {counted(len(card.features), 'feature')}"
     analysis = load_task(card.task).load_analysis()
-    if estimate := card.estimate.get(analysis.headline):
-        name = f"{'nested' if analysis.held_out else 'mean'} {analysis[analysis.headline].label}"
+    headline = card.headline or analysis.headline
+    if estimate := card.estimate.get(headline):
+        name = f"{'nested' if analysis.held_out else 'mean'} {analysis[headline].label}"
         text += f"; {name} {estimate.mean:.3g}"
     print(f"{text}. For research use only.", file=sys.stderr)
-    if model.drifted_rows:
-        print(
-            f"Warning: {model.drifted_rows:,} training rows are now predicted otherwise than in "
-            "the run. For the very same model, install the library versions in manifest.json.",
-            file=sys.stderr,
-        )
+    if text := drift_warning(model):
+        print(f"Warning: {text}", file=sys.stderr)
     return model
 
 
-def write_predictions(model: FinalModel, data: Path, output: Path | None) -> None:
+def write_predictions(
+    model: FinalModel, data: Path, output: Path | None, explain: bool | None = None
+) -> None:
+    """By default, contributions are given where they take a moment."""
     card = model.card
     rows = read_new_rows(data, card.features, card.levels, card.counts, card.layout)
     for note in rows.notes:
         print(note, file=sys.stderr)
-    prediction = model.predict(rows.X)
-    columns: dict[str, object] = {"sample": rows.samples}
-    if ids := rows.ids:
-        columns["id"] = [_id_text(value, ids.levels) for value in ids.values.tolist()]
-    columns[model.column] = prediction.values
-    if (scores := prediction.scores) is not None:
-        columns["score"] = scores[:, 1] if len(card.classes) == 2 else scores.max(axis=1)
-    columns |= prediction.figures
-    causes = zip(prediction.no_answer, _named(prediction.at_fault, card.features), strict=True)
-    columns["no_answer"] = [f"{why}: {names}" if names else str(why) for why, names in causes]
-    columns["outside_range"] = _named(prediction.outside, card.features)
-    columns["imputed"] = _named(np.isnan(rows.X), card.features)
-    if card.advice:
-        columns["advice"] = [card.advice.get(value, "") for value in prediction.values]
-    content = csv_bytes(pd.DataFrame(columns | {"dataset": card.dataset, "method": card.method}))
+    quick = model.explains_quickly(len(rows.X))
+    table = prediction_table(model, rows, quick if explain is None else explain)
+    content = csv_bytes(table)
     if output:
-        _refuse_loss(output, data, content.partition(b"\n")[0] + b"\n")
-    if unanswered := sum(map(bool, prediction.no_answer)):
+        _refuse_loss(output, data, list(table.columns))
+    if unanswered := sum(map(bool, table["no_answer"])):
         print(
             f"The model has no answer for {counted(unanswered, 'row')}. The column no_answer "
             "says why.",
@@ -82,7 +67,7 @@ def write_predictions(model: FinalModel, data: Path, output: Path | None) -> Non
     print(f"Wrote {counted(len(rows.X), 'row')} to {output}.", file=sys.stderr)
 
 
-def _refuse_loss(output: Path, data: Path, own_header: bytes) -> None:
+def _refuse_loss(output: Path, data: Path, own_columns: list[str]) -> None:
     """Only an empty file, or an earlier output with no column added, may be replaced."""
     if output.exists() and data.exists() and output.samefile(data):
         raise InputError(f"-o {output} would replace the data. Name another file.")
@@ -93,26 +78,22 @@ def _refuse_loss(output: Path, data: Path, own_header: bytes) -> None:
         return
     try:
         with output.open("rb") as file:
-            header = file.readline(_HEADER_BYTES + len(own_header))
+            header = file.readline(_HEADER_BYTES)
     except OSError as error:
         raise InputError(f"-o {output} cannot be read: {error.strerror}.") from None
-    if header not in (b"", own_header) and not _OWN_HEADER.fullmatch(header):
+    if header and not _is_own(header.decode(errors="replace"), own_columns):
         raise InputError(
             f"-o {output} exists, and is not as fsopt predict wrote it. Name another file, or "
             "remove this one."
         )
 
 
-def _id_text(value: float, levels: tuple[str, ...]) -> str:
-    if np.isnan(value):
-        return ""
-    return levels[int(value)] if levels else f"{value:.15g}"
-
-
-def _named(flags: np.ndarray, features: list[str]) -> list[str]:
-    texts = [""] * len(flags)
-    for row in np.flatnonzero(flags.any(axis=1)):
-        found = np.flatnonzero(flags[row])
-        more = f"; and {len(found) - _MOST_NAMED:,} more" if len(found) > _MOST_NAMED else ""
-        texts[row] = "; ".join(features[at] for at in found[:_MOST_NAMED]) + more
-    return texts
+def _is_own(header: str, own_columns: list[str]) -> bool:
+    try:
+        names = next(csv.reader([header]))
+    except csv.Error:
+        return False
+    framed = names[:1] == ["sample"] and names[-2:] == ["dataset", "method"] and "imputed" in names
+    others = set(names).difference(own_columns)
+    # A spreadsheet that saved it again has changed the line ends.
+    return framed and "\r" not in header and all(map(_OWN_COLUMN.fullmatch, others))

@@ -19,8 +19,11 @@ from fsopt.results.model import FinalModel
 from fsopt.results.model_file import Card
 from fsopt.results.record import Record
 
-Recipes = dict[str, Callable[[], pd.DataFrame]]
-"""How to make each table, by file stem, so that one that fails takes no other with it."""
+Recipes = dict[str, Callable[[], pd.DataFrame | None]]
+"""How to make each table, by file stem, so that one that fails takes no other with it.
+
+None is for a table that turns out not to apply.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +57,7 @@ class Fitted:
     def model(self) -> FinalModel:
         return self.data.analysis.model(self.card, self.arrays)
 
-    @property
+    @cached_property
     def X(self) -> np.ndarray:
         """The development rows, with the model's features."""
         return self.data.table.X[:, self.record["selected"]]
@@ -77,6 +80,8 @@ class Analysis:
     """Adds what a job cannot know alone, from the held-out outputs of the others."""
     calibrate_final: Callable[[Jobs, dict[str, Any]], Arrays] = lambda jobs, spec: {}
     """The same for the final model, as further arrays for its file."""
+    outcomes: Callable[[Jobs], np.ndarray] = lambda jobs: jobs.joined("actual")[:, None]
+    """Test rows by a model's outputs: what a good model's outputs rise with."""
     describe: tuple[Callable[[Described], Recipes], ...] = ()
     """The tables that need the data itself."""
     held_out_tables: tuple[Callable[[Described, Jobs], Recipes], ...] = ()

@@ -10,12 +10,20 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from fsopt.algorithms.final import encoder_of
+from fsopt.algorithms.learners.steps import Linear
 from fsopt.algorithms.pipeline import Predictor
 from fsopt.algorithms.reach import KernelReach, far_values, kernel_reach
+from fsopt.algorithms.shapley import MOST_EXACT, coalition_count, shapley_values
+from fsopt.algorithms.summaries import Summary
+from fsopt.datasets.table import Table
 from fsopt.errors import InputError, choices
+from fsopt.results.explanation import Contributions, Explained, Information, Line
 from fsopt.results.manifest import SIMULATED_SUFFIX, Manifest
 from fsopt.results.model_file import MODELS, Card, opened
-from fsopt.results.record import Record
+from fsopt.results.record import MODEL, Record
+
+_QUICK_WORK, _WORK_OF_ANY_ROW = 5e8, 100
+"""In fitted numbers read: what takes under a second, and what a row costs with any model."""
 
 
 class NoAnswer(StrEnum):
@@ -70,10 +78,11 @@ class FinalModel:
     """A task says what it answers."""
 
     column: ClassVar[str] = "predicted"
+    scores_classes: ClassVar[bool] = False
     _reach: KernelReach | None = None
 
     def __init__(self, card: Card, arrays: dict[str, np.ndarray]) -> None:
-        self.card, self.arrays, self._encoder = card, arrays, encoder_of(arrays)
+        self.card, self.arrays, self.encoder = card, arrays, encoder_of(arrays)
         self.low, self.high = arrays["range"]
         self._categorical = np.isin(np.arange(len(card.features)), list(card.levels))
 
@@ -91,8 +100,60 @@ class FinalModel:
 
     def record(self, X: np.ndarray) -> Record:
         """What a job would hold of these rows, with an answer even where `predict` gives none."""
-        codes, scores, _, further = self.answers(self._encoder(X))
+        codes, scores, _, further = self.answers(self.encoder(X))
         return {"predicted": codes, **further} | ({} if scores is None else {"scores": scores})
+
+    @property
+    def explained(self) -> Explained:
+        return Explained(self.column)
+
+    def explained_values(self, Z: np.ndarray) -> np.ndarray:
+        """Encoded rows by the classes of `explained`."""
+        return self.answers(Z).codes[:, None]
+
+    def line(self) -> Line | None:
+        """The model as a formula, if it is one."""
+        return None
+
+    def information(self, design: np.ndarray, sums: np.ndarray, table: Table) -> Information | None:
+        """For the intervals of a formula that gives `sums` for the table's rows.
+
+        `design` holds those rows' terms, after a column of ones.
+        """
+        return None
+
+    @property
+    def summary(self) -> Summary:
+        return Summary.from_arrays(self.arrays)
+
+    @property
+    def reference(self) -> np.ndarray:
+        """The row that contributions start from: each median, or commonest level, in training."""
+        return self.encoder.fill
+
+    def contributions(self, X: np.ndarray) -> Contributions:
+        """Shapley values, or NaN for a row with no answer.
+
+        With several classes in `explained`, they are for the one that each row is given.
+        """
+        answered = self.predict(X).no_answer == ""
+        base, values = np.full(len(X), np.nan), np.full(X.shape, np.nan)
+        if answered.any():
+            Z, start = self.encoder(X[answered]), self.encoder(self.reference[None])
+            output = np.zeros(len(Z), np.intp)
+            if len(self.explained.classes) > 1:
+                output = self.answers(Z).codes.astype(np.intp)
+            base[answered] = self.explained_values(start)[0, output]
+            owner = self.encoder.owner
+            values[answered] = shapley_values(self.explained_values, Z, start[0], owner, output)
+        return Contributions(base, values)
+
+    def explains_quickly(self, rows: int) -> bool:
+        """Whether that many rows' contributions are exact, and take a moment."""
+        features = len(self.card.features)
+        size = sum(values.size for name, values in self.arrays.items() if name.startswith(MODEL))
+        work = rows * coalition_count(features) * (size + _WORK_OF_ANY_ROW)
+        return 0 < features <= MOST_EXACT and work <= _QUICK_WORK
 
     @property
     def wording(self) -> Wording:
@@ -103,12 +164,12 @@ class FinalModel:
         """Of a model that was fitted again: training rows predicted otherwise than in the run."""
         if "check.rows" not in self.arrays:
             return 0
-        codes = self.own_codes(self._encoder(self.arrays["check.rows"]))
+        codes = self.own_codes(self.encoder(self.arrays["check.rows"]))
         return int((~np.isclose(codes, self.arrays["check.answers"], 1e-6, 0)).sum())
 
     def predict(self, X: np.ndarray) -> Prediction:
         """X has the card's features, categories as codes and NaN where missing."""
-        Z, numbers = self._encoder(X), np.where(self._categorical, np.nan, X)
+        Z, numbers = self.encoder(X), np.where(self._categorical, np.nan, X)
         codes, scores, tied, further = self.answers(Z)
         at_fault, why = far_values(numbers, self.low, self.high), np.full(len(X), "", object)
         far = np.flatnonzero(at_fault.any(axis=1))
@@ -117,7 +178,7 @@ class FinalModel:
         if self._reach:
             rows, columns = self._reach.beyond(Z, float(self.arrays["reach"]))
             why[rows] = NoAnswer.UNLIKE
-            at_fault[rows, self._encoder.owner[columns]] |= ~np.isin(rows, far)
+            at_fault[rows, self.encoder.owner[columns]] |= ~np.isin(rows, far)
         why[far] = NoAnswer.FAR
         empty = np.isnan(X).all(axis=1) & bool(self.card.features)
         why[empty], at_fault[empty] = NoAnswer.EMPTY, False
@@ -140,6 +201,9 @@ class FinalModel:
 class LearntModel(FinalModel):
     """An encoder and a learner, whose output is an estimate."""
 
+    sum_is: ClassVar[str] = "estimate"
+    """What the output of a linear learner is called."""
+
     def __init__(self, card: Card, arrays: dict[str, np.ndarray]) -> None:
         super().__init__(card, arrays)
         self.model = Predictor.from_arrays(arrays).model
@@ -150,6 +214,13 @@ class LearntModel(FinalModel):
 
     def own_codes(self, Z: np.ndarray) -> np.ndarray:
         return self.model.outputs(Z)[:, 0]
+
+    def line(self) -> Line | None:
+        first, *others = self.model.steps
+        if others or not isinstance(first, Linear):
+            return None
+        bias = np.broadcast_to(first.bias, first.weights.shape[1])
+        return Line(first.weights, bias, self.sum_is, self.column)
 
 
 def model_path(folder: Path, manifest: Manifest, method: str | None, dataset: str | None) -> Path:

@@ -39,6 +39,8 @@ class Card(BaseModel):
     layout: Layout
     estimate: dict[str, Estimate]
     """What the whole method scored on held-out rows. The model's own fit would flatter it."""
+    headline: str = ""
+    """The metric that the study ranked its methods by. An older file has none."""
     advice: dict[str, str]
 
 

@@ -9,6 +9,7 @@ These names mean the same for every task, and each may be absent:
     model.*                         a fitted model, for new rows
     q_values, substitutes           of a final model's features
     ladder_sizes, ladder.*          panel sizes, and the predictions as rows by those sizes
+    shuffled.*                      the outputs with each feature shuffled: see `shuffled_outputs`
     inner.*                         the same of training rows, each held out from an inner fold
 """
 
@@ -26,7 +27,7 @@ Packed = tuple[str, bytes, int]
 """The arrays' names, types and shapes; their bytes; and a checksum of both."""
 
 MODEL, LADDER, LADDER_SIZES = "model.", "ladder.", "ladder_sizes"
-INNER = "inner."
+INNER, SHUFFLED = "inner.", "shuffled."
 
 
 def pack(record: Record) -> Packed:

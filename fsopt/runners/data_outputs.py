@@ -54,7 +54,7 @@ def data_outputs(
             stem = "-".join(map(file_name, (name, label)))
             file = f"{MODELS}/{len(models) + 1:0{digits}}-{stem}.npz"
             kept, jobs = record["selected"].tolist(), held_out.get((name, label))
-            card = _card(plan, dataset, table, label, kept, estimates[name, label])
+            card = _card(plan, dataset, data, label, kept, estimates[name, label])
             arrays = model_of(record)
             if jobs:
                 arrays |= analysis.calibrate_final(jobs, manifest.spec)
@@ -89,7 +89,8 @@ def _made(recipes: Recipes, dataset: str, method: str = "") -> Tables:
     tables, missing = {}, []
     for stem, recipe in recipes.items():
         try:
-            tables[stem] = recipe()
+            if (table := recipe()) is not None:
+                tables[stem] = table
         # Whatever went wrong, a table that only describes the data must not cost a run its results.
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
@@ -125,11 +126,12 @@ def _final_records(
 def _card(
     plan: Plan,
     dataset: Dataset,
-    table: Table,
+    data: Described,
     label: str,
     kept: list[int],
     estimate: dict[str, Estimate],
 ) -> Card:
+    table = data.table
     return Card(
         task=plan.spec.task,
         dataset=table.name,
@@ -142,5 +144,6 @@ def _card(
         counts=table.counts is not None,
         layout=table.layout,
         estimate=estimate,
+        headline=data.manifest.headline or data.analysis.headline,
         advice=plan.manifest.spec.get("advice", {}),
     )

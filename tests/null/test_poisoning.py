@@ -8,7 +8,7 @@ import pytest
 
 from fsopt.algorithms.catalogue import REGISTRIES
 from fsopt.algorithms.targets import Classes, Numbers
-from fsopt.results.record import LADDER
+from fsopt.results.record import LADDER, SHUFFLED
 from fsopt.runners.plan import Plan
 from fsopt.runners.spec_file import load_spec
 
@@ -55,7 +55,7 @@ def test_poisoning_a_test_fold_changes_nothing_that_was_learnt(task, slot, name,
     before, after = (one.split("run", 1, 1)(dataset.methods[0]) for one in (source, altered))
     tested = {"actual", "predicted", "scores", "logits"}
     for name in (before.keys() | after.keys()) - tested:
-        if name.startswith(LADDER):
+        if name.startswith((LADDER, SHUFFLED)):
             np.testing.assert_allclose(before[name][0], after[name][0], atol=1e-6, err_msg=name)
         else:
             np.testing.assert_array_equal(before[name], after[name], name)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fsopt.algorithms.targets import Classes
 from fsopt.datasets.table import Table
 from fsopt.results import listings
 from fsopt.results.frames import Block, frame_of, text
@@ -32,6 +33,10 @@ def _predictions(jobs: Jobs) -> Iterator[tuple[str, Block]]:
     yield from risk_curves(jobs)
 
 
+def _outcomes(jobs: Jobs) -> np.ndarray:
+    return Classes(jobs.joined("actual").astype(np.intp), len(jobs.dataset.classes)).perfect
+
+
 def _by_class(table: Table) -> pd.DataFrame:
     assert table.y is not None
     rows = (
@@ -54,5 +59,6 @@ ANALYSIS = held_out_analysis(
     listings=_predictions,
     calibrate=calibrated,
     calibrate_final=final_risks,
+    outcomes=_outcomes,
     model=Classifier,
 )

@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from fsopt.algorithms.learners.steps import Activation, FromShares, Linear
 from fsopt.algorithms.margins import decide
 from fsopt.algorithms.reach import is_tie
+from fsopt.datasets.table import Table
+from fsopt.results.explanation import Explained, Information, Line
 from fsopt.results.model import Answers, LearntModel
 from fsopt.tasks.classification.risks import Risks
 
@@ -21,6 +24,9 @@ def risk_columns(classes: Sequence[str], arrays: Mapping[str, np.ndarray]) -> di
 
 
 class Classifier(LearntModel):
+    scores_classes = True
+    sum_is = "margin"
+
     @cached_property
     def risks(self) -> Risks | None:
         """None for a model that was not calibrated."""
@@ -44,3 +50,50 @@ class Classifier(LearntModel):
 
     def figures(self, further: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return risk_columns(self.card.classes, further)
+
+    @property
+    def explained(self) -> Explained:
+        classes = tuple(self.card.classes)
+        name = "probability" if self.risks else "score"
+        return Explained(name, classes[1:] if len(classes) == 2 else classes)
+
+    def explained_values(self, Z: np.ndarray) -> np.ndarray:
+        outputs = self.model.outputs(Z)
+        if self.risks:
+            shares = self.risks.calibration.probabilities(self.model.logits(Z, outputs))
+        else:
+            shares = self.model.scores(outputs)
+        return shares[:, -len(self.explained.classes) :]
+
+    def line(self) -> Line | None:
+        classes = tuple(self.card.classes)
+        match self.model.steps:
+            case (Linear() as sums, Activation(), FromShares() as shares):
+                if len(shares.known) < shares.count:  # An absent class's logit is no sum.
+                    return None
+            case (Linear() as sums,) if not self.model.bounded:
+                if not self.risks and (margins := super().line()):
+                    return margins._replace(classes=self.explained.classes)
+            case _:
+                return None
+        weights, bias = sums.weights, np.broadcast_to(sums.bias, sums.weights.shape[1])
+        if len(bias) > 1:
+            weights, bias = weights[:, 1:] - weights[:, :1], bias[1:] - bias[0]
+        if self.risks:
+            (slope,), (shift,) = self.risks.calibration.slope, self.risks.calibration.intercepts
+            weights, bias = slope * weights, slope * bias + shift
+        return Line(weights, bias, "log odds", self.explained.name, classes[1:], classes[0])
+
+    def information(self, design: np.ndarray, sums: np.ndarray, table: Table) -> Information | None:
+        from scipy.special import softmax
+
+        if (line := self.line()) is None or line.scale == self.sum_is:
+            return None
+        risks = softmax(np.c_[np.zeros(len(sums)), sums], axis=1)[:, 1:]
+        blocks = [
+            [(design.T * own * ((a == b) - other)) @ design for b, other in enumerate(risks.T)]
+            for a, own in enumerate(risks.T)
+        ]
+        residuals = np.eye(len(self.card.classes))[table.y, 1:] - risks
+        gradients = residuals[:, :, None] * design[:, None]
+        return Information(np.block(blocks), gradients.reshape(len(design), -1))

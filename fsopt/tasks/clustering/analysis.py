@@ -9,6 +9,7 @@ from fsopt.algorithms.clustering import nearest_centre
 from fsopt.algorithms.reach import is_tie
 from fsopt.results import listings
 from fsopt.results.analysis import Analysis
+from fsopt.results.explanation import Explained
 from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
 from fsopt.results.metrics import EVALUATIONS, FITNESS, SIZE, JobMetric, recorded
@@ -41,9 +42,19 @@ class Clusters(FinalModel):
         )
 
     def answers(self, Z: np.ndarray) -> Answers:
-        centres = self.arrays["centres"]
-        distances = np.array([((Z - centre) ** 2).sum(axis=1) for centre in centres])
-        return Answers(nearest_centre(Z, centres), tied=is_tie(-distances.T))
+        return Answers(nearest_centre(Z, self.arrays["centres"]), tied=is_tie(-self._distances(Z)))
+
+    @property
+    def explained(self) -> Explained:
+        return Explained("lead", tuple(self.card.classes))
+
+    def explained_values(self, Z: np.ndarray) -> np.ndarray:
+        """How much nearer each centre is than the average one, in squared distance."""
+        distances = self._distances(Z)
+        return distances.mean(axis=1, keepdims=True) - distances
+
+    def _distances(self, Z: np.ndarray) -> np.ndarray:
+        return np.array([((Z - centre) ** 2).sum(axis=1) for centre in self.arrays["centres"]]).T
 
 
 ANALYSIS = Analysis(

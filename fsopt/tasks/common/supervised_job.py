@@ -1,5 +1,6 @@
 """A supervised job learns from training rows, and predicts the rest."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,14 +13,17 @@ from fsopt.algorithms.folds import deal_folds, deal_holdout
 from fsopt.algorithms.learners.model import Model
 from fsopt.algorithms.pipeline import FINAL, Method, Trainer
 from fsopt.algorithms.seeds import stable_seed
+from fsopt.algorithms.shuffling import shuffled_outputs
 from fsopt.algorithms.training import Training
-from fsopt.results.record import INNER, LADDER, LADDER_SIZES, Record, as_model, pairs
+from fsopt.results.record import INNER, LADDER, LADDER_SIZES, SHUFFLED, Record, as_model, pairs
 
 FEWEST_TRAINING_SUBJECTS = 3
 _CALIBRATION_FOLDS = 5
 _ENOUGH_TO_CALIBRATE = 5000
 """Once this many rows have been held out, the other inner folds are not run."""
 _CALIBRATING = ("samples", "actual", "predicted", "logits", f"{LADDER}logits")
+_SHUFFLING_WORK, _FULLY_SHUFFLED_SEEDS, _LATER_SHARE = 40_000, 3, 0.1
+"""The evaluations that a seed spends on importance. Later seeds only meet the same rows again."""
 
 
 @dataclass(frozen=True)
@@ -110,11 +114,27 @@ class SupervisedSource:
             record |= {
                 LADDER + name: np.stack([one[name] for one in rungs], 1) for name in rungs[0]
             }
+        if not method.leaky and (work := self._shuffling_work(*trainer.identity)):
+            rng = np.random.default_rng(trainer.seed("importance"))
+            shuffled = shuffled_outputs(predictor, Z, outputs, work, rng)
+            record |= {SHUFFLED + name: values for name, values in shuffled.items()}
         if trainer.identity == FINAL:
             if found := trainer.substitutes(selection.mask):
                 record["substitutes"] = found
             record |= as_model(final_arrays(predictor, X, test.groups, record["predicted"]))
         return record
+
+    def _shuffling_work(self, kind: str, seed: int, fold: int, *inner: Any) -> int:
+        """It goes by the seed's number alone, as a job is kept when the list of seeds changes."""
+        if kind != "run" or inner:
+            return 0
+        work = _SHUFFLING_WORK * (1 if seed <= _FULLY_SHUFFLED_SEEDS else _LATER_SHARE)
+        if self.external is not None or self.holdout:
+            return int(work)
+        if self.folds == "studies":
+            assert self.data.studies is not None
+            return math.ceil(work / (self.data.studies.max() + 1))
+        return math.ceil(work / self.folds)
 
     def _shuffled(self, number: int) -> Training:
         """Labels change places only between rows that are exchangeable if features tell nothing."""

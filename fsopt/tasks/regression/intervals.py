@@ -6,6 +6,8 @@ import numpy as np
 
 from fsopt.algorithms.calibration import bound_below
 from fsopt.algorithms.stored import Arrays
+from fsopt.datasets.table import Table
+from fsopt.results.explanation import Information
 from fsopt.results.jobs import Jobs
 from fsopt.results.model import Answers, LearntModel
 from fsopt.tasks.common.pools import Pools, final_pool, held_out_pools
@@ -42,3 +44,9 @@ class Regressor(LearntModel):
         if "interval.margin" not in self.arrays:
             return Answers(estimates)
         return Answers(estimates, further=_ends(estimates, self.arrays["interval.margin"]))
+
+    def information(self, design: np.ndarray, sums: np.ndarray, table: Table) -> Information | None:
+        residuals = table.y - sums[:, 0]
+        if not (variance := residuals @ residuals / (len(design) - design.shape[1])):
+            return None
+        return Information(design.T @ design / variance, design * residuals[:, None] / variance)

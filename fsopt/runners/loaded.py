@@ -1,0 +1,90 @@
+"""fsopt.load."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fsopt.datasets.frame_rows import read_frame_rows
+from fsopt.datasets.new_rows import NewRows
+from fsopt.results.model import FinalModel, Prediction
+from fsopt.runners.predictions import drift_warning, prediction_table
+from fsopt.runners.stored import open_model
+from fsopt.wording import counted
+
+
+class LoadedModel:
+    """A final model. Each method takes a DataFrame with a row for each sample."""
+
+    def __init__(self, model: FinalModel) -> None:
+        self._model, self.card = model, model.card
+        self.feature_names_in_ = np.array(self.card.features, dtype=object)
+        self.n_features_in_ = len(self.card.features)
+
+    def __repr__(self) -> str:
+        features = counted(self.n_features_in_, "feature")
+        return f"<fsopt model: {self.card.method} on {self.card.dataset}, with {features}>"
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        """An estimate for each row, or NaN where the model has no answer."""
+        return self._predicted(self._rows(X)).values
+
+    def explain(self, X: pd.DataFrame) -> pd.DataFrame:
+        """`base_value` and each feature's contribution. They add up to a row's risk or estimate."""
+        base, values = self._model.contributions(self._rows(X).X)
+        return pd.DataFrame(np.c_[base, values], X.index, ["base_value", *self.card.features])
+
+    def table(self, X: pd.DataFrame, explain: bool = False) -> pd.DataFrame:
+        """All the columns of `fsopt predict`, with the index of X."""
+        return prediction_table(self._model, self._rows(X), explain).set_axis(X.index)
+
+    def _rows(self, X: pd.DataFrame) -> NewRows:
+        card = self.card
+        return read_frame_rows(X, card.features, card.levels, card.counts, card.layout)
+
+    def _predicted(self, rows: NewRows) -> Prediction:
+        prediction = self._model.predict(rows.X)
+        if unanswered := np.count_nonzero(prediction.no_answer):
+            text = f"The model has no answer for {counted(unanswered, 'row')}. table() says why."
+            warnings.warn(text, UserWarning, stacklevel=3)
+        return prediction
+
+
+class LoadedClusters(LoadedModel):
+    def __init__(self, model: FinalModel) -> None:
+        super().__init__(model)
+        names = self.card.classes
+        # As pandas reads them, so that predictions can be compared with a frame's own labels.
+        whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names)
+        self.classes_ = np.array(list(map(int, names))) if whole else np.array(names, dtype=object)
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        """One of `classes_` for each row, or None where the model has no answer."""
+        codes = pd.Index(self.card.classes).get_indexer(self._predicted(self._rows(X)).values)
+        labels = self.classes_[codes]
+        return labels if (codes >= 0).all() else np.where(codes >= 0, labels, np.array(None))
+
+
+class LoadedClassifier(LoadedClusters):
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        """Rows by `classes_`, or NaN where the model has no answer."""
+        rows = self._rows(X)
+        answered, record = self._predicted(rows).no_answer == "", self._model.record(rows.X)
+        if "probabilities" not in record:
+            text = "The model was not calibrated, so these are scores: they rank, and are no risks."
+            warnings.warn(text, UserWarning, stacklevel=2)
+        return np.where(answered[:, None], record.get("probabilities", record["scores"]), np.nan)
+
+
+def load(folder: str | Path, method: str | None = None, dataset: str | None = None) -> LoadedModel:
+    """The final model of a results folder: by default, that of its first method and dataset.
+
+    It reads a DataFrame's cells as `fsopt predict` reads a file's. Bad input raises InputError.
+    """
+    model = open_model(Path(folder), method, dataset)
+    if text := drift_warning(model):
+        warnings.warn(text, UserWarning, stacklevel=2)
+    if not model.card.classes:
+        return LoadedModel(model)
+    return LoadedClassifier(model) if model.scores_classes else LoadedClusters(model)

@@ -1,0 +1,114 @@
+"""effects.csv: how a final model's answer follows each marker (partial dependence)."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from fsopt.algorithms.shuffling import MOST_FEATURES
+from fsopt.results.analysis import Fitted, Recipes
+from fsopt.results.frames import frame_of, text
+
+_COLUMNS = [
+    *("dataset", "method", "feature", "level", "value"),
+    *("class", "quantity", "effect", "direction"),
+]
+_FEWEST_SUBJECTS = 5
+"""A point of a curve is a value that this many share, or a round one with this many beyond it."""
+_TAIL = 0.05
+"""The share of subjects at each end among whom a model is not to be trusted."""
+_MOST_STEPS = 12
+_EVALUATIONS, _FEWEST_ROWS, _MOST_RANKED = 6000, 10, 1000
+"""The rows that are averaged over are as many as the evaluations allow, spread evenly by risk."""
+_WOBBLE = 0.2
+"""A turn of less than this share of a curve's height does not count as one."""
+_ROUNDING = 1e-12
+
+
+def grid_of(values: np.ndarray, subjects: np.ndarray, is_category: bool) -> np.ndarray:
+    """Where to draw a feature's curve, so that no point tells of a single subject."""
+    known = ~np.isnan(values)
+    order = np.argsort(values[known], kind="stable")
+    values, subjects = values[known][order], subjects[known][order]
+    distinct = np.unique(values)
+    if is_category or len(distinct) <= _MOST_STEPS:
+        holders = np.array([len(np.unique(subjects[values == one])) for one in distinct])
+        shared = distinct[holders >= _FEWEST_SUBJECTS]
+        if is_category or len(shared) > max(len(distinct) / 2, 1):
+            return shared
+    # Each subject's least value, ascending, and each one's greatest, descending.
+    least, greatest = (
+        values[::way][np.sort(np.unique(subjects[::way], return_index=True)[1])] for way in (1, -1)
+    )
+    for beyond in max(int(_TAIL * len(least)), _FEWEST_SUBJECTS), _FEWEST_SUBJECTS:
+        if beyond <= len(least) and (low := least[beyond - 1]) < (high := greatest[beyond - 1]):
+            return _round_values(low, high, whole=bool((distinct % 1 == 0).all()))
+    return np.empty(0)
+
+
+def _round_values(low: float, high: float, whole: bool) -> np.ndarray:
+    finest = max((high - low) / _MOST_STEPS, 1 if whole else 0)
+    power = math.floor(math.log10(finest))
+    step = next(digit for digit in (1, 2, 5, 10) if digit * 10.0**power >= finest)
+    first, last = math.ceil(low / 10.0**power / step), math.floor(high / 10.0**power / step)
+    return np.array([float(f"{count * step}e{power}") for count in range(first, last + 1)])
+
+
+def direction_of(curve: np.ndarray) -> str:
+    """As the feature rises."""
+    if (height := np.ptp(curve)) <= _ROUNDING * np.abs(curve).max():
+        return "flat"
+
+    def rises(part: np.ndarray) -> bool:
+        return bool((np.maximum.accumulate(part) - part).max() < _WOBBLE * height)
+
+    if rises(curve) or rises(-curve):
+        return "rises" if rises(curve) else "falls"
+    for words, turned in ("rises, then falls", curve), ("falls, then rises", -curve):
+        peak = turned.argmax()
+        if rises(turned[: peak + 1]) and rises(-turned[peak:]):
+            return words
+    return "varies"
+
+
+def _background(fitted: Fitted, count: int) -> np.ndarray:
+    X = fitted.X
+    Z = fitted.model.encoder(X[np.random.default_rng(0).permutation(len(X))[:_MOST_RANKED]])
+    if count >= len(Z):
+        return Z
+    order = np.argsort(fitted.model.explained_values(Z)[:, -1], kind="stable")
+    return Z[order[((np.arange(count) + 0.5) * len(Z) / count).astype(np.intp)]]
+
+
+def _effects(fitted: Fitted) -> pd.DataFrame | None:
+    model, card, X, groups = fitted.model, fitted.card, fitted.X, fitted.data.table.groups
+    subjects = np.arange(len(X)) if groups is None else groups
+    grids = {at: grid_of(X[:, at], subjects, at in card.levels) for at in range(X.shape[1])}
+    grids = {at: grid for at, grid in grids.items() if len(grid) > 1}
+    if not (points := sum(map(len, grids.values()))):
+        return None
+    Z, blocks = _background(fitted, max(_EVALUATIONS // points, _FEWEST_ROWS)), []
+    shared = {"dataset": card.dataset, "method": card.method, "quantity": model.explained.name}
+    for at, grid in grids.items():
+        set_to = model.encoder(np.repeat(grid[:, None], X.shape[1], axis=1))
+        mixed = np.where(model.encoder.owner == at, set_to[:, None], Z).reshape(-1, Z.shape[1])
+        curves = model.explained_values(mixed).reshape(len(grid), len(Z), -1).mean(axis=1)
+        for name, curve in zip(model.explained.classes, curves.T, strict=True):
+            block = {"level": "", "value": grid, "direction": direction_of(curve)}
+            if at in card.levels:
+                levels = text(card.levels[at])[grid.astype(np.intp)]
+                block |= {"level": levels, "value": np.nan}
+                if block["direction"] != "flat":
+                    block["direction"] = f"highest for {levels[curve.argmax()]}"
+            own = {"feature": card.features[at], "class": name, "effect": curve}
+            blocks.append(shared | own | block)
+    return frame_of(blocks, _COLUMNS)
+
+
+def _follow_up(fitted: Fitted) -> Recipes:
+    drawn = 0 < len(fitted.card.features) <= MOST_FEATURES
+    return {"effects": partial(_effects, fitted)} if drawn else {}
+
+
+FOLLOW_UP = (_follow_up,)

@@ -1,0 +1,160 @@
+"""A linear final model, written out so that it can be applied by hand."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsopt.results.explanation import RATIOS
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.study import MOST_TABLED_DATASETS
+from fsopt.results.report.tables.exhibit import Exhibit, Rows, headed
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.words import UNDEFINED, sentences
+from fsopt.tasks.common.topics.markers import predicts
+
+_MOST_PRINTED_TERMS, _MOST_PRINTED_METHODS = 60, 3
+_DIGITS = 6
+"""Of a term near 1. A larger term gets more, since the intercept cancels most of it."""
+
+
+class Formula(Topic):
+    section = Section.MODEL
+
+    def tables(self) -> Iterator[Exhibit]:
+        study = self.study
+        for dataset in study.datasets[:MOST_TABLED_DATASETS]:
+            ranked = study.ranked(dataset.name, study.headline)
+            methods = dict.fromkeys([*study.sound[:1], *ranked])
+            found = [m for m in methods if len(study.rows("coefficients", dataset.name, m))]
+            for method in found[:_MOST_PRINTED_METHODS]:
+                yield from self._tables(dataset, method)
+
+    def methods(self) -> Iterator[str]:
+        rows = self.study.rows("coefficients")
+        if len(rows) and rows["standard_error"].notna().any():
+            yield (
+                "The coefficients of linear final models have Wald intervals, which allow for "
+                "repeated rows of a subject, and not for selection or shrinkage."
+            )
+
+    def _tables(self, dataset: DatasetInfo, method: str) -> Iterator[Exhibit]:
+        study, rows = self.study, self.study.rows("coefficients", dataset.name, method)
+        name, owner = study.stem("formula", dataset.name, method), f"{method} on {dataset.name}"
+        title, cautions = f"The formula of {owner}", study.cautions([dataset])
+        refusal = _text(rows["note"].iloc[0])
+        if len(rows) > _MOST_PRINTED_TERMS:
+            refusal = f"Its {len(rows):,} terms are in coefficients.csv."
+        if refusal:
+            header = ["Method", "Formula"]
+            yield Exhibit(name, title, header, [[[method, refusal]]], cautions, ends_in_text=True)
+            return
+        by_class = {
+            str(key): list(part.itertuples()) for key, part in rows.groupby("class", sort=False)
+        }
+        largest = (rows["coefficient"] * rows["imputed"]).abs().max()
+        digits = _DIGITS + int(math.log10(max(largest, 1)))
+        header = ["Term", "Coefficient", "If missing", "Lower limit", "Upper limit"]
+        clips = rows["clip_low"].notna().any()
+        header = header if clips else header[:3]
+        groups = {
+            key: [_formula_cells(term, digits)[: len(header)] for term in terms]
+            for key, terms in by_class.items()
+        }
+        note = sentences(
+            "Multiply each value by its coefficient, and add the products to the intercept.",
+            "A level counts 1 where it applies, and otherwise 0." if any(rows["level"]) else "",
+            "First move a value that lies beyond a limit to that limit." if clips else "",
+            _meaning(rows, dataset),
+            cautions,
+        )
+        yield _exhibit(name, title, header, groups, note)
+        yield self._ratios(dataset, method, by_class)
+
+    def _ratios(self, dataset: DatasetInfo, method: str, by_class: dict[str, list[Any]]) -> Exhibit:
+        study, intercept = self.study, next(iter(by_class.values()))[0]
+        called = RATIOS.get(intercept.scale, "effect")
+        header = ["Term", f"{called.capitalize()} for one unit (95% interval)"]
+        header += ["Interquartile range", "For that range (95% interval)"]
+        groups = {key: list(map(_ratio_cells, terms[1:])) for key, terms in by_class.items()}
+        note = sentences(
+            "Each holds the other terms fixed, and describes the model, not a cause.",
+            f"The reference class is {intercept.versus}." if intercept.versus else "",
+            "These intervals are too narrow, because the same rows chose the features."
+            if method in study.selecting
+            else "",
+            "The coefficients are shrunk, and the intervals do not allow for that. A term has no "
+            "interval where the rows are too few for one.",
+            "" if predicts(study, dataset, method) else "Nothing shows that this model predicts.",
+            study.cautions([dataset]),
+        )
+        title = f"{called.capitalize()}s of {method} on {dataset.name}"
+        return _exhibit(study.stem("ratios", dataset.name, method), title, header, groups, note)
+
+
+def _exhibit(
+    name: str, title: str, header: list[str], groups: dict[str, Rows], note: str
+) -> Exhibit:
+    if len(groups) == 1:
+        return Exhibit(name, title, header, list(groups.values()), note)
+    by_class = [headed(key, rows) for key, rows in groups.items()]
+    return Exhibit(name, title, ["Class", *header], by_class, note, keys=2)
+
+
+def _meaning(rows: pd.DataFrame, dataset: DatasetInfo) -> str:
+    first, several = rows.iloc[0], rows["class"].nunique() > 1
+    outcome, gives = f"{dataset.target} = {first['class']}", first["gives"]
+    match first["scale"], several:
+        case "log odds", False:
+            return f"With that sum S, the {gives} of {outcome} is 1 / (1 + exp(-S))."
+        case "log odds", True:
+            return (
+                f"Each class has its own sum S, and that of {first['versus']} is 0. A class's "
+                f"{gives} is its exp(S), over the total of exp(S) for all classes."
+            )
+        case "margin", False:
+            return f"A sum above 0 predicts {outcome}."
+        case "margin", True:
+            return "The class with the largest sum is predicted."
+    return f"The sum is the {first['scale']} of {dataset.target}."
+
+
+def _text(cell: Any) -> str:
+    """A column that is empty throughout is read as NaN."""
+    return cell if isinstance(cell, str) else ""
+
+
+def _term(row: Any) -> str:
+    if row.level:
+        return f"{row.feature} = {row.level}"
+    return f"{row.feature} ({row.unit})" if _text(row.unit) else row.feature
+
+
+def _formula_cells(row: Any, digits: int) -> list[str]:
+    values = row.coefficient, row.imputed, row.clip_low, row.clip_high
+    return [_term(row), *("" if math.isnan(x) else f"{x:z.{digits}g}" for x in values)]
+
+
+def _ratio_cells(row: Any) -> list[str]:
+    if row.level and row.level == row.versus:
+        return [_term(row), "reference", "", ""]
+    is_ratio = row.scale in RATIOS
+    per_unit = [row.coefficient, row.ci_low, row.ci_high]
+    per_range = [value * row.iqr for value in per_unit]
+    spread = ["", ""] if math.isnan(row.iqr) else [f"{row.iqr:.6g}", _ranged(per_range, is_ratio)]
+    return [_term(row), _ranged(per_unit, is_ratio), *spread]
+
+
+def _ranged(values: list[float], is_ratio: bool) -> str:
+    with np.errstate(over="ignore"):
+        values = np.exp(values).tolist() if is_ratio else values
+    # A ratio for one platelet needs more digits than three to differ from 1.
+    distance = max((abs(x - 1) for x in values if math.isfinite(x)), default=0) if is_ratio else 0
+    digits = min(max(2 - math.floor(math.log10(distance)), 3), 9) if distance else 3
+    centre, low, high = (f"{x:z#.{digits}g}".rstrip(".") for x in values)
+    return f"{centre} ({UNDEFINED})" if math.isnan(values[1]) else f"{centre} ({low} to {high})"
+
+
+TOPICS = (Formula,)
