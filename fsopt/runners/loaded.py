@@ -45,7 +45,7 @@ class LoadedModel:
 
     def _predicted(self, rows: NewRows) -> Prediction:
         prediction = self._model.predict(rows.X)
-        if unanswered := np.count_nonzero(prediction.no_answer):
+        if unanswered := sum(map(bool, prediction.no_answer)):
             text = f"The model has no answer for {counted(unanswered, 'row')}. table() says why."
             warnings.warn(text, UserWarning, stacklevel=3)
         return prediction
@@ -74,7 +74,8 @@ class LoadedClassifier(LoadedClusters):
         if "probabilities" not in record:
             text = "The model was not calibrated, so these are scores: they rank, and are no risks."
             warnings.warn(text, UserWarning, stacklevel=2)
-        return np.where(answered[:, None], record.get("probabilities", record["scores"]), np.nan)
+        shares = record["probabilities" if "probabilities" in record else "scores"]
+        return np.where(answered[:, None], shares, np.nan)
 
 
 def load(folder: str | Path, method: str | None = None, dataset: str | None = None) -> LoadedModel:

@@ -82,7 +82,7 @@ def _errors(fitted: Fitted, terms: _Terms) -> tuple[np.ndarray, float]:
     """Wald's standard errors, as if the panel had been fixed beforehand, and their t quantile."""
     from scipy.special import stdtrit
 
-    table, errors = fitted.data.table, np.full(terms.coefficients.shape, np.nan)
+    table, errors = fitted.data.table, np.full_like(terms.coefficients, np.nan)
     subjects = len(table.X if table.groups is None else np.unique(table.groups))
     size = (1 + np.count_nonzero(~terms.is_reference)) * errors.shape[1]
     if size > min(subjects / _SUBJECTS_PER_COEFFICIENT, _MOST_WITH_INTERVALS):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fsopt.algorithms.shuffling import MOST_FEATURES
 from fsopt.results.analysis import Fitted, Recipes
-from fsopt.results.frames import frame_of, text
+from fsopt.results.frames import Block, frame_of, text
 
 _COLUMNS = [
     *("dataset", "method", "feature", "level", "value"),
@@ -95,7 +95,7 @@ def _effects(fitted: Fitted) -> pd.DataFrame | None:
         mixed = np.where(model.encoder.owner == at, set_to[:, None], Z).reshape(-1, Z.shape[1])
         curves = model.explained_values(mixed).reshape(len(grid), len(Z), -1).mean(axis=1)
         for name, curve in zip(model.explained.classes, curves.T, strict=True):
-            block = {"level": "", "value": grid, "direction": direction_of(curve)}
+            block: Block = {"level": "", "value": grid, "direction": direction_of(curve)}
             if at in card.levels:
                 levels = text(card.levels[at])[grid.astype(np.intp)]
                 block |= {"level": levels, "value": np.nan}
