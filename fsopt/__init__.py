@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fsopt.algorithms.optimizers.contract import check_optimizer
     from fsopt.errors import InputError
     from fsopt.runners.api import run, validate
+    from fsopt.runners.loaded import load
 
 __all__ = [
     "ELMClassifier",
@@ -28,6 +29,7 @@ __all__ = [
     "KNNClassifier",
     "Optimizer",
     "check_optimizer",
+    "load",
     "objective",
     "run",
     "validate",
@@ -39,6 +41,7 @@ _HOMES = {
     "InputError": "errors",
     "Optimizer": "algorithms.optimizers.base",
     "check_optimizer": "algorithms.optimizers.contract",
+    "load": "runners.loaded",
     "objective": "algorithms.functions",
     "run": "runners.api",
     "validate": "runners.api",

@@ -108,6 +108,10 @@ def predict(
     ] = None,
     method: WhichMethod = None,
     dataset: WhichDataset = None,
+    explain: Annotated[
+        bool | None,
+        Option(help="Give each marker's contribution. By default, where that takes a moment."),
+    ] = None,
 ) -> None:
     """Apply a final model to new rows."""
     from fsopt.cli.predict import announced_model, write_predictions
@@ -115,7 +119,7 @@ def predict(
 
     if output:
         refuse_owned_path(output, folder)
-    write_predictions(announced_model(folder, method, dataset), data, output)
+    write_predictions(announced_model(folder, method, dataset), data, output, explain)
 
 
 @app.command()

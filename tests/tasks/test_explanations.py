@@ -9,7 +9,6 @@ from scipy.special import expit, softmax
 import fsopt
 from fsopt.cli.predict import write_predictions
 from fsopt.results.folder import read_manifest
-from fsopt.runners.loaded import load
 from fsopt.runners.stored import open_model
 from fsopt.tasks import load_task
 from fsopt.tasks.common.derived.effects import direction_of, grid_of
@@ -104,7 +103,7 @@ def test_the_formula_and_contributions_of_three_classes(learner, fresh, tmp_path
     out, tables = study(tmp_path, patients(200), "grade", classifier=learner)
     formula = next(iter(exhibits(Formula, out, tables).values()))
     sums = [by_hand([row[1:] for row in group], fresh) for group in formula.groups]
-    model = load(out)
+    model = fsopt.load(out)
     risks = model.predict_proba(fresh)
     assert model.classes_.tolist() == ["low", "mid", "top"]
     np.testing.assert_allclose(softmax(np.c_[np.zeros(30), *sums], axis=1), risks, atol=2e-5)
@@ -146,7 +145,7 @@ def test_a_rare_level_and_a_yes_no_column_keep_the_formula_exact(tmp_path):
     frame.loc[5, "ward"] = "rare"
     out, tables = study(tmp_path, frame, "stay", regressor="ridge")
     (printed,) = next(iter(exhibits(Formula, out, tables).values())).groups
-    np.testing.assert_allclose(by_hand(printed, frame), load(out).predict(frame), atol=2e-4)
+    np.testing.assert_allclose(by_hand(printed, frame), fsopt.load(out).predict(frame), atol=2e-4)
     assert tables["coefficients"].query("level == 'rare'")["ci_low"].isna().tolist() == [True]
     assert "rare" not in set(tables["effects"]["level"])
 
@@ -192,7 +191,7 @@ def test_a_grid_tells_of_no_single_subject():
 
 
 def test_contributions_add_up_from_the_medians_and_load_equals_predict(deaths, fresh, tmp_path):
-    out, model = deaths[0], load(deaths[0], "kelm")
+    out, model = deaths[0], fsopt.load(deaths[0], "kelm")
     fresh.loc[3, MARKERS] = np.nan
     fresh = fresh.drop(index=[1, 2]).iloc[:, ::-1]
     got = predicted(out, "kelm", fresh, tmp_path)
@@ -223,5 +222,5 @@ def test_a_cluster_is_explained_by_the_feature_that_sets_it_apart(planted_csv, t
     path = planted_csv(features=3, effect=8)["path"]
     spec = {"task": "clustering", "dataset": {"path": path, "drop": ["y", "f1"]}, "seeds": 1}
     fsopt.run(spec | {"clusters": 2, "report": False}, tmp_path / "out", n_jobs=1)
-    parts = load(tmp_path / "out").explain(pd.read_csv(path))
+    parts = fsopt.load(tmp_path / "out").explain(pd.read_csv(path))
     assert (parts.sum(axis=1) > 0).all() and parts.mean().idxmax() == "f0"
