@@ -11,6 +11,8 @@ from fsopt.datasets.table import Layout
 from fsopt.errors import InputError
 
 _ROW_NUMBER = "(row)"
+_GATHERING = frozenset({"pivot", "per_subject"})
+"""The keys of a dataset that make one sample of several rows."""
 
 
 def read_frame_rows(
@@ -37,12 +39,14 @@ def read_frame_rows(
             cells.isetitem(at, frame.iloc[:, at].astype(object).map(written))
     if not counts:  # A row with no value would be read as a blank line, and lose its place.
         cells = pd.concat([cells, pd.Series(1, frame.index, name=_ROW_NUMBER)], axis=1)
-    in_rows = layout.model_copy(update={"header": True, "features_in_rows": False})
+    in_rows = layout.model_copy(
+        update={"header": True, "features_in_rows": False, "encoding": "utf-8"}
+    )
     with TemporaryDirectory(prefix="fsopt-") as folder:
         path = Path(folder, "the DataFrame")
         cells.to_csv(path, sep="\t", decimal=mark, index=False)
         rows = read_new_rows(path, features, levels, counts, in_rows)
-    if len(rows.X) != len(frame):
+    if len(rows.X) != len(frame) and _GATHERING.isdisjoint(layout.shape):
         cause = " ".join(rows.notes) or "They are empty."
         raise InputError(f"some rows of the DataFrame are no data, so remove them. {cause}")
     return rows

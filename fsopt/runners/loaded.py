@@ -14,8 +14,13 @@ from fsopt.runners.stored import open_model
 from fsopt.wording import counted
 
 
+def _index(X: pd.DataFrame, rows: NewRows) -> pd.Index:
+    """The frame's own, unless its rows were gathered into samples."""
+    return X.index if len(X) == len(rows.X) else pd.Index(rows.samples, name="sample")
+
+
 class LoadedModel:
-    """A final model. Each method takes a DataFrame with a row for each sample."""
+    """A final model. Each method takes a DataFrame with the training table's columns."""
 
     def __init__(self, model: FinalModel) -> None:
         self._model, self.card = model, model.card
@@ -32,12 +37,16 @@ class LoadedModel:
 
     def explain(self, X: pd.DataFrame) -> pd.DataFrame:
         """`base_value` and each feature's contribution. They add up to a row's risk or estimate."""
-        base, values = self._model.contributions(self._rows(X).X)
-        return pd.DataFrame(np.c_[base, values], X.index, ["base_value", *self.card.features])
+        rows = self._rows(X)
+        base, values = self._model.contributions(rows.X)
+        return pd.DataFrame(
+            np.c_[base, values], _index(X, rows), ["base_value", *self.card.features]
+        )
 
     def table(self, X: pd.DataFrame, explain: bool = False) -> pd.DataFrame:
         """All the columns of `fsopt predict`, with the index of X."""
-        return prediction_table(self._model, self._rows(X), explain).set_axis(X.index)
+        rows = self._rows(X)
+        return prediction_table(self._model, rows, explain).set_axis(_index(X, rows))
 
     def _rows(self, X: pd.DataFrame) -> NewRows:
         card = self.card

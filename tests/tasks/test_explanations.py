@@ -224,3 +224,15 @@ def test_a_cluster_is_explained_by_the_feature_that_sets_it_apart(planted_csv, t
     fsopt.run(spec | {"clusters": 2, "report": False}, tmp_path / "out", n_jobs=1)
     parts = fsopt.load(tmp_path / "out").explain(pd.read_csv(path))
     assert (parts.sum(axis=1) > 0).all() and parts.mean().idxmax() == "f0"
+
+
+def test_a_long_frame_is_gathered_as_a_long_file_is(tmp_path):
+    wide = patients(60, gaps=False).assign(sample=[f"s{at:02}" for at in range(60)])
+    long = wide.melt(["sample", "died"], ["age", "sodium"], "assay")
+    long.to_csv(tmp_path / "long.csv", index=False)
+    pivot = {"sample": "sample", "feature": "assay", "value": "value"}
+    dataset = {"path": str(tmp_path / "long.csv"), "target": "died", "pivot": pivot}
+    fsopt.run(QUICK | {"dataset": dataset, "classifier": "lda"}, tmp_path / "out", n_jobs=1)
+    model = fsopt.load(tmp_path / "out")
+    np.testing.assert_array_equal(model.predict_proba(long), model.predict_proba(wide))
+    assert model.table(long)["id"].tolist() == wide["sample"].tolist()
