@@ -17,8 +17,21 @@ from fsopt.algorithms.learners.imported import GivenLearner
 from fsopt.algorithms.optimizers.base import Optimizer
 from fsopt.algorithms.pipeline import Method, Trainer
 from fsopt.algorithms.search import Search, unread_key
-from fsopt.algorithms.targets import Classes, Numbers, Target
+from fsopt.algorithms.targets import Classes, Numbers, Survival, Target
 from fsopt.algorithms.training import Training
+
+
+def _survival(y: np.ndarray) -> Survival:
+    if y.dtype.names:  # scikit-survival puts the event first.
+        y = np.column_stack([y[name] for name in reversed(y.dtype.names)])
+    if y.ndim != 2 or y.shape[1] != 2 or not np.isin(y[:, 1], (0, 1)).all():
+        raise ValueError("y needs two columns: the time, then 1 for an event or 0 for censoring.")
+    target = Survival.of(*y.T)
+    if not (target.time >= 0).all():
+        raise ValueError("y holds a negative or missing time. Give every row its follow-up time.")
+    if not target.varies:
+        raise ValueError("y holds no event that another row outlasts, so there is nothing to rank.")
+    return target
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):
@@ -27,6 +40,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
     `optimizer`, `learner` and `screen` take what a spec's `optimizer`, `classifier` (or
     `regressor`) and `screen` take; also an Optimizer, and a scikit-learn estimator. `task` is
     "classification", "regression", or "auto", which takes a target with fractions for regression.
+    With "survival", y has two columns, time and event, or is scikit-survival's structured array.
     The other parameters are a spec's `search` keys. Missing values are imputed for the search,
     and passed on as they are.
 
@@ -67,11 +81,19 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Rows with the same value in `groups` stay together in the inner folds."""
+        survival = None
+        if y is not None and (
+            self.task == "survival" or (self.task == "auto" and np.asarray(y).dtype.names)
+        ):
+            survival = _survival(np.asarray(y))
+            y = survival.time
         X, y = validate_data(
             self, X, y, dtype=float, ensure_all_finite="allow-nan", ensure_min_samples=3
         )
         target: Target
-        if self._task_for(y) == "regression":
+        if survival is not None:
+            target, classes = survival, np.empty(0)
+        elif self._task_for(y) == "regression":
             target, classes = Numbers(y.astype(float)), np.empty(0)
         else:
             check_classification_targets(y)
@@ -100,7 +122,9 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
     def _task_for(self, y: np.ndarray) -> str:
         if self.task not in ("auto", "classification", "regression"):
-            raise ValueError(f"task must be auto, classification or regression, not {self.task!r}.")
+            raise ValueError(
+                f"task must be auto, classification, regression or survival, not {self.task!r}."
+            )
         if self.task != "auto":
             return self.task
         if isinstance(self.learner, BaseEstimator):
@@ -130,7 +154,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             controls["class_weight"] = {str(key): value for key, value in self.class_weight.items()}
         method = Method(
             selector=choose("selector", optimizer, here),
-            learner=choose("classifier" if kind.discrete else "regressor", learner or "kelm", here),
+            learner=choose(kind.slot, learner or ("cox" if kind is Survival else "kelm"), here),
             screen=None if self.screen is None else choose("screen", self.screen),
             search=Search(**{key: value for key, value in controls.items() if value is not None}),
         )

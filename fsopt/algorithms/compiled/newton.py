@@ -9,7 +9,7 @@ import numpy as np
 from fsopt.algorithms.compiled.cache import cached_njit
 
 MOST_STEPS = 50
-_SETTLED = 1e-5
+SETTLED = 1e-5
 """Newton's method converges quadratically, so after a gain this small the next is negligible."""
 _SWEEP_TOLERANCE, _SHARE_OF_PENALTY, _MOST_SWEEPS = 1e-7, 0.01, 1000
 """glmnet's tolerance, tightened for small penalties so that gradients are right to that share."""
@@ -43,7 +43,7 @@ def improve(
     Updates `weights` and the weighted `residuals`. If none is admitted, it does nothing and
     returns False, unless it `must` fit.
     """
-    places, admitted = _working_set(weights, gradient, free, l1)
+    places, admitted = working_set(weights, gradient, free, l1)
     if not (admitted or must):
         return False
     rows, count = np.nonzero(shares)[0], len(places)
@@ -97,7 +97,7 @@ def evaluate(
 
 
 @_compiled
-def _working_set(
+def working_set(
     weights: np.ndarray, gradient: np.ndarray, free: int, l1: float
 ) -> tuple[np.ndarray, int]:
     """The flat places of the weights to move, and how many of them are new."""
@@ -147,7 +147,7 @@ def _minimise(
             hessian[j, j] += l2[j] + _JITTER
             slope[j] = _dot(columns[j], errors[target[j]]) + l2[j] * weights[j]
             smooth &= l1[j] == 0
-        move = _solve(hessian, slope) if smooth else _descend(hessian, slope, weights, l1)
+        move = _solve(hessian, slope) if smooth else descend(hessian, slope, weights, l1)
         for halvings in range(_MOST_HALVINGS):
             for j in range(len(weights)):
                 trial[j] = weights[j] + move[j] / 2**halvings
@@ -159,7 +159,7 @@ def _minimise(
         for j in range(len(weights)):
             weights[j] = trial[j]
         gain, means, objective = objective - lower, fitted, lower
-        if gain < _SETTLED or not logistic:
+        if gain < SETTLED or not logistic:
             break
     return _residuals(means, targets, shares)
 
@@ -217,7 +217,7 @@ def _hessian(
 
 
 @_compiled
-def _descend(
+def descend(
     hessian: np.ndarray, slope: np.ndarray, start: np.ndarray, l1: np.ndarray
 ) -> np.ndarray:
     """The best move on the penalised quadratic model around `start`, by coordinate descent."""

@@ -8,6 +8,7 @@ SCREENS: Registry[Screen] = Registry(
     {
         "variance": "variance:Variance",
         "anova": "anova:Anova",
+        "score_test": "score_test:ScoreTest",
         "mutual_information": "information:MutualInformation",
         "relieff": "relieff:ReliefF",
         "mrmr": "information:MRMR",

@@ -14,8 +14,8 @@ from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.folds import deal_folds
 from fsopt.algorithms.selection import Selection, SelectionTask
 from fsopt.algorithms.selectors.base import Selector, best_ranked
-from fsopt.algorithms.selectors.penalised import PenalisedModel, encode_targets, largest_penalty
-from fsopt.algorithms.targets import Classes
+from fsopt.algorithms.selectors.penalised_models import first_penalty, penalised_model, unpenalised
+from fsopt.algorithms.targets import Classes, Numbers, Survival
 from fsopt.algorithms.training import Training
 
 PAIRS = 50
@@ -43,16 +43,18 @@ _ROUNDING = 1e-9
 class IPSS(Selector):
     """The features that the lasso keeps choosing on half-samples, at a false discovery rate."""
 
+    accepts = (Classes, Numbers, Survival)
     needs_unscreened = True
 
     fdr: float = Field(0.1, gt=0, lt=1)
     """The expected share of false discoveries among the features kept."""
 
     def select(self, task: SelectionTask) -> Selection:
-        expected = expected_false_positives(task.training, task.rng)
+        given = unpenalised(task.training.target, task.required)
+        expected = expected_false_positives(task.training, task.rng, given)
         q_values, ranking = q_values_of(expected), np.argsort(expected, kind="stable")
         found = ranking[q_values[ranking] <= self.fdr]
-        return Selection(best_ranked(found, task), q_values=q_values)
+        return Selection(best_ranked(found, task), q_values=np.where(given, np.nan, q_values))
 
 
 def q_values_of(expected: np.ndarray) -> np.ndarray:
@@ -64,14 +66,22 @@ def q_values_of(expected: np.ndarray) -> np.ndarray:
     return q_values
 
 
-def expected_false_positives(training: Training, rng: np.random.Generator) -> np.ndarray:
-    """For each feature, a bound on the false positives among those at least as stable as it."""
+def expected_false_positives(
+    training: Training, rng: np.random.Generator, given: np.ndarray | None = None
+) -> np.ndarray:
+    """For each feature, a bound on the false positives among those at least as stable as it.
+
+    The `given` features are in every model, and are not tested.
+    """
     expected = np.full(training.X.shape[1], float(training.X.shape[1]))
     data = _informative_rows(training)
     subjects = len(data.X if data.groups is None else np.unique(data.groups))
     if subjects < 2:
         return expected
     design, free, owner = _design(data)
+    if given is not None and (held := given[owner]).any():
+        design = design[:, np.r_[:free, free + np.argsort(~held, kind="stable")]]
+        free, owner = free + int(held.sum()), owner[~held]
     if len(varying := np.unique(owner)):
         scores = integrate(_frequencies(data, design, free, owner, rng), len(varying))
         expected[varying] = scores.clip(max=len(expected))
@@ -145,10 +155,9 @@ def _frequencies(
     data: Training, design: np.ndarray, free: int, owner: np.ndarray, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """At each penalty, the share of the half-samples whose lasso holds each feature, by target."""
-    targets, emphasis = encode_targets(data.target), data.target.row_weights
-    top = _HEADROOM * largest_penalty(design[:, free - 1 :], targets, emphasis)
-    halves = half_samples(data, rng) * emphasis
-    models = PenalisedModel(design, targets, halves, logistic=data.target.discrete, free=free)
+    top = _HEADROOM * first_penalty(design, data.target, free)
+    halves = half_samples(data, rng) * data.target.row_weights
+    models = penalised_model(design, data.target, halves, free)
     starts, before = np.unique(owner, return_index=True)[1], 0.0
     for step in range(_STEPS):
         models.fit(top * 10 ** (-step / _PENALTIES_PER_DECADE), 0)

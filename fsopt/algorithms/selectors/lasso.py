@@ -10,7 +10,9 @@ from fsopt.algorithms.screens.base import highest
 from fsopt.algorithms.selection import Selection, SelectionTask
 from fsopt.algorithms.selectors.base import Selector, best_ranked
 from fsopt.algorithms.selectors.importance import inner_test_rows, squared_weights
-from fsopt.algorithms.selectors.penalised import PenalisedModel, encode_targets, largest_penalty
+from fsopt.algorithms.selectors.penalised import PenalisedModel
+from fsopt.algorithms.selectors.penalised_models import first_penalty, penalised_model, unpenalised
+from fsopt.algorithms.targets import Classes, Numbers, Survival
 
 _PENALTIES_PER_DECADE = 15
 # The path ends once this many smaller penalties in a row have not lowered the held-out loss.
@@ -24,6 +26,7 @@ _BLENDS = np.linspace(0, 1, 5)
 class Lasso(Selector):
     """The features left by an L1 penalty, chosen by inner cross-validation."""
 
+    accepts = (Classes, Numbers, Survival)
     reads: ClassVar[frozenset[str]] = frozenset({"inner_folds", "max_features"})
 
     rule: Literal["min", "one_se"] = "min"
@@ -39,19 +42,20 @@ class Lasso(Selector):
     def select(self, task: SelectionTask) -> Selection:
         data = task.training
         encoder = Encoder(data.X, data.categorical)
-        design, targets = np.c_[np.ones(len(data.X)), encoder.columns], encode_targets(data.target)
-        emphasis = task.training.target.row_weights
+        goes_free = unpenalised(data.target, task.required)[encoder.owner]
+        order, free = np.argsort(~goes_free, kind="stable"), 1 + int(goes_free.sum())
+        design = np.c_[np.ones(len(data.X)), encoder.columns.take(order, axis=1)]
         # With more columns than rows, smaller penalties only fit the training rows exactly.
         decades = 2 if design.shape[1] > len(design) else 3
         steps = np.arange(1, decades * _PENALTIES_PER_DECADE + 1)
-        l1 = largest_penalty(design, targets, emphasis) * 10 ** (-steps / _PENALTIES_PER_DECADE)
+        l1 = first_penalty(design, data.target, free) * 10 ** (-steps / _PENALTIES_PER_DECADE)
         path = np.c_[l1, l1 * (1 / self._l1_share() - 1)]
-        path = path[: self._best_step(task, design, targets, path) + 1]
+        path = path[: self._best_step(task, design, free, path) + 1]
 
-        model = PenalisedModel(design, targets, emphasis, logistic=data.target.discrete)
+        model = penalised_model(design, data.target, data.target.row_weights, free)
         for penalties in path:
             model.fit(*penalties)
-        size = squared_weights(model.weights[:, 1:], encoder.owner)
+        size = squared_weights(model.weights[:, 1:], encoder.owner[order])
         ranking = highest(size, int(np.count_nonzero(size)) or 1)
         if self._l1_share() == 1:
             # Copies of a feature share its weight in any proportion, so one of them is enough.
@@ -60,14 +64,14 @@ class Lasso(Selector):
         return Selection(best_ranked(ranking, task))
 
     def _best_step(
-        self, task: SelectionTask, design: np.ndarray, targets: np.ndarray, path: np.ndarray
+        self, task: SelectionTask, design: np.ndarray, free: int, path: np.ndarray
     ) -> int:
         logistic, tests = task.training.target.discrete, inner_test_rows(task)
         if not tests:
             return _PENALTIES_PER_DECADE - 1
         emphasis = task.training.target.row_weights
         held_out = emphasis * np.array(tests)
-        models = PenalisedModel(design, targets, emphasis - held_out, logistic=logistic)
+        models = penalised_model(design, task.training.target, emphasis - held_out, free)
         sizes = held_out.sum(axis=1)
         worst = _WORST_LOG_LOSS if logistic else np.inf
         means, errors = [], []

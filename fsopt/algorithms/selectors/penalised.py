@@ -12,7 +12,7 @@ from fsopt.algorithms.compiled.newton import MOST_STEPS, evaluate, improve
 from fsopt.algorithms.targets import Classes, Target
 
 # Too small to shrink a weight, but it keeps a refit finite where the classes can be separated.
-_REFIT_RIDGE = 1e-6
+REFIT_RIDGE = 1e-6
 
 
 def encode_targets(target: Target) -> np.ndarray:
@@ -71,7 +71,7 @@ class PenalisedModel:
         refit._weights, refit._residuals = self._weights.copy(), self._residuals.copy()
         refit._gradient = np.zeros(self._weights.shape)  # so that no other weight is admitted
         for model in range(len(self._shares)):
-            refit._improve(model, 0, _REFIT_RIDGE, must=True)
+            refit._improve(model, 0, REFIT_RIDGE, must=True)
         shrunk, freed = self._linear(), refit._linear()
         return np.array([self._losses(blend * shrunk + (1 - blend) * freed) for blend in blends])
 

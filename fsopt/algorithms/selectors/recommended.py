@@ -12,11 +12,13 @@ from pydantic import Field
 
 from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.folds import deal_folds
+from fsopt.algorithms.learners.cox import Cox
 from fsopt.algorithms.learners.kelm import KELM
 from fsopt.algorithms.selection import Selection, SelectionTask
 from fsopt.algorithms.selectors.base import Selector, best_ranked
 from fsopt.algorithms.selectors.ridge_ranking import Rows, ridge_ranking, with_bends
 from fsopt.algorithms.selectors.size_losses import outputs_by_size, relative_losses
+from fsopt.algorithms.selectors.survival_evidence import SurvivalEvidence
 from fsopt.algorithms.subsets import front_of
 from fsopt.algorithms.targets import Classes, Numbers, Survival, Target
 
@@ -24,7 +26,7 @@ from fsopt.algorithms.targets import Classes, Numbers, Survival, Target
 LEARNER: dict[type[Target], dict[str, Any]] = {
     Classes: {"name": "kelm", "scale": "normal", "width_factor": 3, "C": 1.5},
     Numbers: {"name": "kelm", "width_factor": 4, "C": 4},
-    Survival: {"name": "cox"},
+    Survival: {"name": "cox", "l2": 10},
 }
 _CLASS_WEIGHT = "halfway"
 """It lets a rare class be heard in the choice of a panel. The learner is then fitted without it."""
@@ -69,6 +71,7 @@ _RANKED_ROWS, _RANKED_CELLS = (1_000, 20_000), 1_000_000
 class Recommended(Selector):
     """A ridge ranking, cut at the size that inner cross-validation finds worth its features."""
 
+    accepts = tuple(LEARNER)
     is_recommended = True
     reads: ClassVar[frozenset[str]] = frozenset({"inner_folds", "max_features"})
 
@@ -76,7 +79,7 @@ class Recommended(Selector):
     """The score traded for a panel of 9 features in place of 20. 0 seeks the best score."""
 
     def select(self, task: SelectionTask) -> Selection:
-        evidence, features = _Evidence(task), len(task.required)
+        evidence, features = _evidence(task), len(task.required)
         fewest = int(task.required.sum())
         most = min(task.search.max_features or features, features)
         sizes = np.unique(np.clip([*(fewest + count for count in _ADDED), most], 1, most))
@@ -85,6 +88,16 @@ class Recommended(Selector):
         ranking = evidence.ranking()
         mask, front = best_ranked(ranking[: sizes[best]], task), front_of(sizes, losses)
         return Selection(mask, losses[best], len(sizes), front=front, ranking=ranking)
+
+
+def _settings(kind: type[Target]) -> dict[str, Any]:
+    return {key: one for key, one in LEARNER[kind].items() if key != "name"}
+
+
+def _evidence(task: SelectionTask) -> "_Evidence | SurvivalEvidence":
+    if isinstance(task.training.target, Survival):
+        return SurvivalEvidence(task, Cox(**_settings(Survival)))
+    return _Evidence(task)
 
 
 class _Evidence:
@@ -99,7 +112,7 @@ class _Evidence:
         drawn, weights = _sample(data.target.strata(), data.target.row_weights, most, self._rng)
         self._data = data = data.rows(drawn)
         kind = type(data.target)
-        self._learner = KELM(**{key: one for key, one in LEARNER[kind].items() if key != "name"})
+        self._learner = KELM(**_settings(kind))
         self._penalty = _PENALTY[kind]
         encoder = Encoder(data.X, data.categorical, self._learner.scale)
         self._owner, self._rows = encoder.owner, Rows(encoder.columns, data.target.perfect, weights)

@@ -52,6 +52,13 @@ class Survival(Target):
         """The martingale residuals."""
         return (self.event - self.timeline.expected(outputs[:, 0]))[:, None]
 
+    def added_losses(self, risks: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+        """What the rows not `fitted` add to minus the log partial likelihood, for each model.
+
+        After Verweij and van Houwelingen (1993). It is sound however few the held-out rows.
+        """
+        return self.timeline.losses(risks) - self.rows(fitted).timeline.losses(risks[:, fitted])
+
     def strata(self) -> np.ndarray:
         return self.event.astype(int)
 

@@ -1,0 +1,58 @@
+"""What the recommended method learns of rankings and sizes from survival times."""
+
+import numpy as np
+
+from fsopt.algorithms.encoding import Encoder
+from fsopt.algorithms.folds import deal_folds
+from fsopt.algorithms.learners.base import Examples
+from fsopt.algorithms.learners.cox import Cox
+from fsopt.algorithms.selection import SelectionTask
+from fsopt.algorithms.selectors.ridge_ranking import Rows, ridge_ranking
+from fsopt.algorithms.targets import Survival
+
+_PENALTY = 200
+"""The ranking's ridge penalty, as for classes."""
+
+
+class SurvivalEvidence:
+    def __init__(self, task: SelectionTask, learner: Cox) -> None:
+        data, self._task, self._learner = task.training, task, learner
+        encoder = Encoder(data.X, data.categorical, learner.scale)
+        self._owner, self._examples = encoder.owner, Examples(encoder.columns, data.target)
+
+    def ranking(self, among: np.ndarray | None = None) -> np.ndarray:
+        """By a ridge model of the martingale residuals that the required features leave."""
+        examples = self._examples if among is None else self._examples.rows(among)
+        Z, required = examples.Z, self._task.required
+        risks = np.zeros(len(Z))
+        if (held := required[self._owner]).any():
+            risks = self._risks(examples, held, Z)
+            known = np.c_[np.ones(len(Z)), Z[:, held]]
+            Z = Z - known @ np.linalg.lstsq(known, Z)[0]
+        rows = Rows(Z, examples.target.misses(risks[:, None]), np.ones(len(Z)))
+        return ridge_ranking(rows, self._owner, required, _PENALTY)
+
+    def losses(self, sizes: list[int]) -> np.ndarray:
+        """Of each size, on held-out rows: the share of the variation that it leaves unexplained.
+
+        That is 1 - R2, with the R2 of O'Quigley, Xu and Stare (2005), which counts events.
+        """
+        task, Z, target = self._task, self._examples.Z, self._examples.target
+        assert isinstance(target, Survival)
+        rng = np.random.default_rng(task.fold_seed)
+        fold = deal_folds(target, task.training.groups, task.search.inner_folds, rng)
+        if not (fold.any() and target.varies):
+            return np.ones(len(sizes))
+        totals = np.zeros(len(sizes) + 1)
+        for fitted in (fold != number for number in np.unique(fold)):
+            places, rest = (
+                np.argsort(self.ranking(fitted))[self._owner],
+                self._examples.rows(fitted),
+            )
+            risks = [np.zeros(len(Z)), *(self._risks(rest, places < size, Z) for size in sizes)]
+            totals += target.added_losses(np.array(risks), fitted)
+        return np.exp(2 * (totals[1:] - totals[0]) / target.event.sum())
+
+    def _risks(self, examples: Examples, columns: np.ndarray, Z: np.ndarray) -> np.ndarray:
+        chosen = Examples(examples.Z[:, columns], examples.target)
+        return self._learner.estimates(chosen, Z[:, columns], 0)
