@@ -30,7 +30,7 @@ FRAME = pd.DataFrame(
         "TOWN": RNG.choice(["Bern", "Oslo"], 24).astype(object),
         "Y": np.array(["no", "yes"] * 12, object),
     }
-)
+).astype({"TOWN": object, "Y": object})
 KEYS = {"target": "Y", "keep": "TOWN"}
 
 

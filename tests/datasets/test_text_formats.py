@@ -152,11 +152,12 @@ def test_rs_write_table_after_rows_were_left_out(load, numbers, naming, style):
     "top",
     [
         "#Patient\tAge\tStatus\n#Code\tYears\tAt the end\n#STRING\tNUMBER\tSTRING\n#1\t1\t1\n",
+        "Export 7\n\nPatient\t#Age\tStatus\nSTRING\t#NUMBER\tSTRING\n1\t#1\t1\n",
         "#version 2.4, with notes\n" * 30,
         "#",
         "# Made by a program\n#",
     ],
-    ids=["cBioPortal", "comments", "in the header", "both"],
+    ids=["cBioPortal", "moved under a title", "comments", "in the header", "both"],
 )
 def test_lines_that_start_with_a_hash(top, load):
     table = load(top + "ID\tAGE\ty\nX1\t79\tno\nX2\t57\tyes\nX3\t[Not Available]\tno\n")

@@ -35,7 +35,7 @@ def read(data: bytes, origin: str, reading: Reading) -> Content:
     names = [held[key][0] for key in pair]
     if len(pair) > 1:
         check_size(origin, math.prod(held[pair[1]][1]), 1)
-    variables = loadmat(io.BytesIO(data), variable_names=names)
+    variables = loadmat(io.BytesIO(data), variable_names=names, spmatrix=False)
     X = _dense(variables[names[0]])
     if np.iscomplexobj(X):
         raise InputError(f"{origin}: {names[0]} holds complex numbers. Save real ones.")

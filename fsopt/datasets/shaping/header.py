@@ -67,12 +67,19 @@ def _is_header(first: list[float | str], body: list[list[float | str]]) -> bool:
     return names > data
 
 
-def _described_lines(head: list[list[float | str]]) -> int:
-    """How many lines that start with # stand above a header, as cBioPortal's descriptions do."""
-    count = next((at for at, row in enumerate(head) if not str(row[0]).startswith("#")), 0)
-    if count < _FEWEST_DESCRIPTIONS or any(map(_is_number, head[count])):
-        return 0
-    return count if _is_header(head[count], head[count + 1 :]) else 0
+def _past_descriptions(head: list[list[float | str]], top: int) -> int:
+    """The header's place, if lines with # describe the columns above it, as in cBioPortal's files.
+
+    `top` is the first line that is no title.
+    """
+    marks = [{j for j, cell in enumerate(row) if str(cell).startswith("#")} for row in head]
+    first = next((at for at in range(top + 1) if marks[at]), None)
+    if first is None:
+        return top
+    end = next((at for at in range(first, len(head)) if min(marks[first]) not in marks[at]), top)
+    if end <= top or end - first < _FEWEST_DESCRIPTIONS or any(map(_is_number, head[end])):
+        return top
+    return end if _is_header(head[end], head[end + 1 :]) else top
 
 
 def find_header(
@@ -111,7 +118,7 @@ def find_header(
             and _is_header(after, head[at + 2 :])
         )
 
-    at = next((at for at in range(_described_lines(head), len(head)) if not is_title(at)), 0)
+    at = _past_descriptions(head, next((at for at in range(len(head)) if not is_title(at)), 0))
     start = used[at]
     headed = _is_header(head[at], head[at + 1 :]) if reading.header is None else reading.header
     if not (headed or (reading.header is None and reading.features_in_rows and _corner(head[at]))):
