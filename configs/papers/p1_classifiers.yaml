@@ -12,3 +12,6 @@ methods:
 folds: 10
 seeds: 30
 search: {population: 20, evaluations: 1000, inner_folds: 5, alpha: 0.99}
+# As in the paper: the learner's own decision, and ranking by accuracy.
+threshold: learner
+rank_by: accuracy

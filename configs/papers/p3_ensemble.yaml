@@ -17,3 +17,5 @@ methods:
     label: SCSFS ensemble
 holdout: 0.2
 seeds: 30
+# The paper gives no prediction intervals, and with a holdout they take five more fits.
+calibrate: false

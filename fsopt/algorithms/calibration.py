@@ -42,8 +42,9 @@ def calibrations(
     """One for each pool of rows, in which each of the sample's rows stands `repeats` times."""
     classes, known = logits.shape[1] + 1, ~np.isnan(logits[:, 0])
     sizes = np.array([np.bincount(actual[rows], minlength=classes) for rows in pools]) / repeats
-    # Platt's outcomes stop short of certainty, so that a perfect ranking has a finite slope.
-    doubts = 1 / (sizes + 2)
+    # Outcomes stop short of certainty, so that a perfect ranking has a finite slope. This is
+    # Jeffreys' prior: Platt's uniform one flattens the risks of a rare class twice as much.
+    doubts = 0.5 / (sizes + 1)
     outcomes = np.where(np.eye(classes), 1 - doubts[:, :, None], doubts[:, :, None] / (classes - 1))
     totals = np.einsum("pk,pkc->pc", sizes, outcomes)
     base_rates = totals / totals.sum(axis=1, keepdims=True)

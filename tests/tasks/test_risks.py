@@ -7,7 +7,7 @@ from dcurves import dca
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit
-from sklearn.calibration import _sigmoid_calibration, calibration_curve
+from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
@@ -45,11 +45,13 @@ def test_two_classes_get_platts_line(seed, rows, gap, unit):
     rng = np.random.default_rng(seed)
     y = np.r_[0, 1, rng.random(rows) < 0.3].astype(int)
     x = rng.normal(size=len(y)) + gap * y
-    slope, intercept = _sigmoid_calibration(x, y)
+    doubt = 0.5 / (np.bincount(y)[y] + 1)
+    oracle = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12)
+    oracle.fit(np.r_[x, x][:, None], np.r_[y, 1 - y], np.r_[1 - doubt, doubt])
     found = calibrations(x[:, None] * unit, y, [np.arange(len(y))])
     risks = found.probabilities(x[:, None] * unit)[:, 1]
-    if slope < 0:
-        np.testing.assert_allclose(risks, expit(-(slope * x + intercept)), atol=2e-3)
+    if oracle.coef_[0, 0] > 0:
+        np.testing.assert_allclose(risks, oracle.predict_proba(x[:, None])[:, 1], atol=1e-6)
     assert risks.mean() == pytest.approx(found.base_rates[0, 1])
     assert found.slope[0] > 0
 
@@ -172,6 +174,14 @@ def test_prediction_intervals_cover(design, tmp_path):
     assert fresh["y"].between(ends["lower"], ends["upper"]).mean() == pytest.approx(0.9, abs=0.025)
     coverage = tables["summary"].set_index("metric").at["coverage", "mean"]
     assert coverage == pytest.approx(0.9, abs=0.025)
+
+
+def test_a_search_finds_the_markers_of_a_rare_class(tmp_path):
+    """Counting errors, it would do as well with any one feature."""
+    frame, spec = cohort(300, 0, offset=-3), {"optimizer": "pso", "search": {"evaluations": 60}}
+    tables = run(tmp_path, frame, classifier="logistic", folds=5, **spec)
+    assert tables["feature_frequency"].set_index("feature")["frequency"][["f0", "f1"]].min() >= 0.9
+    assert tables["summary"].set_index("metric").at["sensitivity", "mean"] > 0.6
 
 
 def test_an_uncalibrated_study_gives_no_probability(tmp_path):

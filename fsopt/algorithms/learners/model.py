@@ -8,7 +8,7 @@ import numpy as np
 from fsopt.algorithms.margins import softened_logits, squashed
 from fsopt.settings import Registry
 
-_SOFTNESS_OF_SHARES, _SOFTNESS_OF_MARGINS = 0.05, 0.5
+_SOFTNESS_OF_SHARES, _SOFTNESS_OF_MARGINS = 0.1, 0.25
 """A unanimous vote is no certainty, and a least squares output may well pass ±1."""
 _ABSENT_GAP = 5
 """A class with no training row gets a logit this far below all others."""

@@ -1,6 +1,8 @@
 """The spec of a classification."""
 
-from typing import Annotated, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -45,7 +47,32 @@ class ClassificationSpec(CalibratedSpec):
                 f"this threshold is for two classes, and {table.target} has {len(table.classes)}. "
                 "Remove it, or merge classes with dataset.classes."
             )
-        return super().prepared(table, methods)
+        return [self._with_suited_losses(one) for one in super().prepared(table, methods)]
+
+    def _with_suited_losses(self, dataset: Dataset) -> Dataset:
+        """With a rare class, most subsets make the same errors: they never name it."""
+        methods: Sequence[Any] = dataset.methods
+        moves = self.calibrate and self.threshold != "learner"
+        if not (moves and len(dataset.info.classes) == 2 and dataset.info.imbalanced):
+            return dataset
+        if not any(map(_counts_errors_by_default, methods)):
+            return dataset
+        dataset.info.notes.append(
+            "As the classes are imbalanced, searches with no `fitness` of their own minimised "
+            "1 - AUC in place of the error rate."
+        )
+        suited = [
+            replace(one, search=one.search.model_copy(update={"fitness": "auc"}))
+            if _counts_errors_by_default(one)
+            else one
+            for one in methods
+        ]
+        return replace(dataset, methods=suited)
 
     def target_of(self, table: Table) -> Classes:
         return Classes(np.asarray(table.y), len(table.classes))
+
+
+def _counts_errors_by_default(method: Method) -> bool:
+    search = method.search
+    return "fitness" in method.reads - search.model_fields_set and not search.class_weight
