@@ -49,7 +49,7 @@ def init(
     from fsopt.cli.spec_text import spec_text
     from fsopt.datasets.suggest import suggest
     from fsopt.results.folder import file_name
-    from fsopt.runners.spec_file import _override, load_spec
+    from fsopt.runners.spec_file import load_spec, override
 
     options = {
         "path": str(data),
@@ -67,7 +67,7 @@ def init(
     load_spec({"dataset": dataset}, [one for one in overrides if _top_key(one) == "dataset"])
     given: dict[str, Any] = {"dataset": dataset}
     for assignment in overrides:
-        _override(given, assignment, Path())
+        override(given, assignment, Path())
     specs, task = _supervised(), given.get("task", task)
     if task is not None and str(task) not in specs:
         raise InputError(f"--task: init writes no spec for {task!r}. {choices(str(task), specs)}")

@@ -18,13 +18,13 @@ _FIRST_SILENCE_SECONDS, _LONGEST_SILENCE_SECONDS = 2.0, 25.0
 
 def job_count(plan: Plan) -> str:
     """Such as `301 jobs (1 dataset x 1 method x 30 seeds x 10 folds, and 1 final model)`."""
-    factors = [
-        (len(plan.datasets), plan.task.unit),
-        (len(plan.labels), "method"),
-        (len(plan.spec.seeds), "seed"),
-    ]
-    if (folds := max(len(dataset.info.folds) for dataset in plan.datasets)) > 1:
-        factors.append((folds, "fold"))
+    factors = [(len(plan.labels), "method"), (len(plan.spec.seeds), "seed")]
+    folds = [len(dataset.info.folds) for dataset in plan.datasets]
+    if len(set(folds)) > 1:
+        factors.append((sum(folds), "split"))
+    else:
+        factors.insert(0, (len(folds), plan.task.unit))
+        factors += [(folds[0], "fold")] if folds[0] > 1 else []
     text = " x ".join(counted(*factor) for factor in factors)
     for kind, name in ("permutation", "permutation job"), ("final", "final model"):
         if size := sum(stage.size for stage in plan.stages if stage.kind == kind):

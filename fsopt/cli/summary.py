@@ -41,6 +41,8 @@ def print_results(finished: Finished) -> None:
         for suspicion in dataset.suspicions:
             scores = f"the scores on {dataset.name}" if brief else "these scores"
             say(f"Possible leak, so {scores} may be too good: {suspicion}", "red")
+    for note in () if brief else _imputed_panels(finished, analysis):
+        say(f"Note: {note}", "yellow")
     if brief and (notes := sum(len(dataset.notes) for dataset in manifest.datasets)):
         say(f"`fsopt check` and the report give {counted(notes, 'note')} on the data.", "yellow")
     if any(dataset.simulated for dataset in manifest.datasets):
@@ -51,6 +53,13 @@ def print_results(finished: Finished) -> None:
         _print_failures(finished)
     report = ", starting with report.html" if "report.html" in manifest.files else ""
     say(f"Results are in {finished.path}{report}.")
+
+
+def _imputed_panels(finished: Finished, analysis: "Analysis") -> list[str]:
+    from fsopt.results.report.study import Study
+    from fsopt.tasks.common.final_panels import imputed_panels
+
+    return list(imputed_panels(Study(finished.manifest, finished.tables, analysis)))
 
 
 def _print_dataset(

@@ -25,6 +25,7 @@ _NAMES = {
     "study",
     "substitute",
     "class",
+    "subgroup",
 }
 _NAMES |= {"verdict", "group", "event", "parameter", "member", "cause", "reason", "test"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

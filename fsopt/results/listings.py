@@ -6,6 +6,7 @@ import numpy as np
 
 from fsopt.results.frames import Block, text
 from fsopt.results.jobs import Jobs
+from fsopt.results.roles import forced
 from fsopt.results.statistics.stability import stability
 
 JOB = "dataset method seed fold"
@@ -59,13 +60,25 @@ def of_selection(jobs: Jobs) -> Iterator[tuple[str, Block]]:
         yield "selections", _selections(jobs)
         yield "feature_frequency", _frequency(jobs)
     if jobs.method.selects:
-        found = stability(jobs.joined("selected"), jobs.sizes("selected"), features)
-        yield "stability", jobs.names | found
+        yield "stability", jobs.names | _stability(jobs)
     for table, (key, value) in _PAIRS.items():
         if len(keys := jobs.joined(f"{table}.keys")):
             keys = text(keys.tolist()) if keys.dtype.kind == "U" else keys.astype(np.int64)
             values = jobs.joined(f"{table}.values").astype(float)
             yield table, jobs.keys(jobs.owners(f"{table}.keys")) | {key: keys, value: values}
+
+
+def _free(jobs: Jobs) -> np.ndarray:
+    """True for each feature that the method was free to leave out."""
+    held = set(forced(jobs.method))
+    return np.array([name not in held for name in jobs.dataset.features])
+
+
+def _stability(jobs: Jobs) -> Block:
+    free, selected = _free(jobs), jobs.joined("selected")
+    chosen = free[selected]
+    sizes = np.bincount(jobs.owners("selected")[chosen], minlength=len(jobs.records))
+    return stability((free.cumsum() - 1)[selected[chosen]], sizes, max(int(free.sum()), 1))
 
 
 def _selections(jobs: Jobs) -> Block:
@@ -78,13 +91,13 @@ def _selections(jobs: Jobs) -> Block:
 def _frequency(jobs: Jobs) -> Block:
     names, order = _sorted_features(jobs)
     count = np.bincount(jobs.joined("selected"), minlength=len(names))[order]
-    finished = len(jobs.records)
+    finished, free = len(jobs.records), _free(jobs)[order]
     return {
         **jobs.names,
         "feature": names,
         "count": count,
         "frequency": count / finished,
-        "chance": count.sum() / (finished * len(names)),
+        "chance": np.where(free, count[free].sum() / (finished * max(free.sum(), 1)), 1),
         "jobs": finished,
     }
 

@@ -26,8 +26,9 @@ class Metric:
     name: str
     label: str
     """As it stands within a sentence."""
-    best: Literal["high", "low", "zero"] = "high"
+    best: Literal["high", "low", "ideal"] = "high"
     ideal: float = 0
+    """The value to be near, where neither end is best."""
     bounds: tuple[float, float] = (-math.inf, math.inf)
     chance: float | None = None
     """What knowing nothing would score, where that does not depend on the data."""
@@ -43,7 +44,7 @@ class Metric:
 
     def merit(self, values: np.ndarray) -> np.ndarray:
         """Values turned so that larger is better."""
-        return {"high": values, "low": -values, "zero": -np.abs(values - self.ideal)}[self.best]
+        return {"high": values, "low": -values, "ideal": -np.abs(values - self.ideal)}[self.best]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,7 +59,10 @@ class Plan:
             )
         infos = [_info(spec, label, method) for label, method in methods.items()]
         identities = list(map(_identity, infos, methods.values()))
-        self.keys = [[_key(dataset, one) for one in identities] for dataset in self.datasets]
+        self.keys = [
+            [_key(dataset, *pair) for pair in zip(dataset.methods, identities, strict=True)]
+            for dataset in self.datasets
+        ]
         self.manifest = Manifest(
             name=spec.name,
             task=spec.task,
@@ -139,6 +142,8 @@ def _identity(info: MethodInfo, method: Method) -> list[Any]:
     return [info.settings, plugins, code_fingerprint(), versions(*COMPUTING, *extras)]
 
 
-def _key(dataset: Dataset, method: list[Any]) -> str:
-    parts = [dataset.info.checksum, dataset.validation, versions(*dataset.libraries), method]
+def _key(dataset: Dataset, method: Method, identity: list[Any]) -> str:
+    """`method` is the dataset's own, whose search may have been suited to it."""
+    parts = [dataset.info.checksum, dataset.validation, versions(*dataset.libraries)]
+    parts += [method.search.model_dump(mode="json"), identity]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]

@@ -74,7 +74,7 @@ def load_spec(source: str | Path | Mapping[str, Any], overrides: Iterable[str] =
         folder = Path() if path in shipped_specs().values() else path.parent
         origin, lines = str(source), document.lines
 
-    overridden = dict(_override(given, assignment, folder) for assignment in overrides)
+    overridden = dict(override(given, assignment, folder) for assignment in overrides)
     try:
         task = _Chosen.model_validate(given).task
         spec = (
@@ -116,7 +116,7 @@ def _without_empty_keys(given: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in given.items() if value is not None}
 
 
-def _override(given: dict[str, Any], assignment: str, folder: Path) -> tuple[Location, str]:
+def override(given: dict[str, Any], assignment: str, folder: Path) -> tuple[Location, str]:
     key, equals, text = assignment.partition("=")
     at = tuple(key.strip().split("."))
     if not equals or not all(at):
@@ -140,7 +140,7 @@ def _paths_from_here(value: Any, key: str, folder: Path) -> Any:
         return {name: _paths_from_here(item, name, folder) for name, item in value.items()}
     if isinstance(value, list):
         return [_paths_from_here(item, key, folder) for item in value]
-    is_path = key in ("path", "test", "labels", "dataset") and isinstance(value, str)
+    is_path = key in ("path", "test", "labels", "annotation", "dataset") and isinstance(value, str)
     if is_path and Path(value).suffix and not Path(value).expanduser().is_absolute():
         return _seen_from(folder, value)
     return value

@@ -140,7 +140,7 @@ def test_the_finding_measures_chance_by_the_study_alone(tmp_path):
     spec = {"dataset": dataset(confounded_studies, "classification", 0, tmp_path), "seeds": 1}
     fsopt.run(spec, tmp_path / "out")
     page = " ".join((tmp_path / "out/report.html").read_text().split())
-    assert "commonest class would score 85.0%" in page
+    assert "commonest class would give an accuracy of 85.0%" in page
     assert "nothing shows that it beats knowing the study alone" in page
 
 

@@ -114,6 +114,8 @@ def test_a_released_folder_opens_whole(released, tmp_path, fsopt_cli):
     assert (out / "report.html").stat().st_size > 10_000
     for table in released.glob("*.csv"):
         then, now = (same_in_meaning(file, released) for file in (table, out / table.name))
+        if "metric" in then:  # Later releases have more.
+            now = now[now["metric"].isin(then["metric"])].reset_index(drop=True)
         pd.testing.assert_frame_equal(now[then.columns], then)
     if (expected := released.with_suffix(".predicted.csv")).exists():
         done = fsopt_cli("predict", out, released.parent / "rows.csv", "-o", "new.csv")

@@ -167,8 +167,6 @@ def _features(study: Outline, dataset: DatasetInfo, method: str) -> Iterator[str
             f"Its selection stability is {row.stability:z.2f}, where 1 means the same subset "
             "every time and 0 random subsets."
         )
-        if forced:
-            yield "The features that are always held raise that figure."
         if not row.ci_low > 0:
             yield "That is not clearly above 0, so these features may lead by luck."
         elif row.stability < _STABLE:

@@ -46,4 +46,4 @@ def frequencies(
     # Nor must those of a method with large subsets, so the methods pick in turn.
     turn = ordered[judges].rank(ascending=False, method="first").to_numpy(float)
     picked = np.sort(np.argsort(turn.min(axis=1, initial=np.inf), kind="stable")[:most])
-    return ordered.iloc[picked], [rows["chance"].iloc[0] for rows in found.values()]
+    return ordered.iloc[picked], [rows["chance"].min() for rows in found.values()]

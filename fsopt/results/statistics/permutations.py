@@ -13,8 +13,8 @@ def permutation_tables(
     metrics: Iterable[Metric], null: Measured, observed: Measured | None, seed: int
 ) -> Iterator[tuple[str, Block]]:
     """A shuffle is one seed's worth of folds, so it is set against one seed, not their mean."""
-    # Shuffling does not make a model biased, so bias has no test.
-    tested = [m for m in metrics if m.name in null.shifts and (m.compared or m.best != "zero")]
+    # Shuffling does not make a model biased, so measures of bias have no test.
+    tested = [m for m in metrics if m.name in null.shifts and (m.compared or m.best != "ideal")]
     for metric in sorted(tested, key=lambda metric: metric.name):
         names, values = {**null.jobs.names, "metric": metric.name}, null.per_seed[metric.name]
         yield "permutations", names | {"permutation": null.jobs.whole_seeds, "value": values}

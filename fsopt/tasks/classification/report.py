@@ -34,7 +34,8 @@ class Report(HeldOutOutline):
         yield scores.by_method(self, "percentages", title, columns, "Means over seeds.")
 
     def data_tables(self) -> Iterator[Exhibit]:
-        for dataset in self.datasets[:MOST_TABLED_DATASETS]:
+        # The first table describes the classes. Older folders have none.
+        for dataset in () if len(self.rows("cohort")) else self.datasets[:MOST_TABLED_DATASETS]:
             rows, name = self.rows("groups", dataset.name), self.stem("groups", dataset.name)
             yield from compared(self, dataset, rows, name, f"Features by class in {dataset.name}")
 
@@ -55,7 +56,9 @@ class Report(HeldOutOutline):
             studies = [part for _, part in rows.groupby("study")] if dataset.studies else [rows]
             share = sum(part["actual"].value_counts().iloc[0] for part in studies) / len(rows)
             whose = "each study's" if dataset.studies else "the"
-            yield f"Always naming {whose} commonest class would score {percent(share)}."
+            yield (
+                f"Always naming {whose} commonest class would give an accuracy of {percent(share)}."
+            )
 
     def analysed(self) -> Iterator[str]:
         yield from super().analysed()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Self, cast
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -49,21 +49,30 @@ class ClassificationSpec(CalibratedSpec):
             )
         return [self._with_suited_losses(one) for one in super().prepared(table, methods)]
 
-    def _with_suited_losses(self, dataset: Dataset) -> Dataset:
+    def _yields_to_auc(self, method: Method) -> bool:
         """With a rare class, most subsets make the same errors: they never name it."""
-        methods: Sequence[Any] = dataset.methods
-        moves = self.calibrate and self.threshold != "learner"
-        if not (moves and len(dataset.info.classes) == 2 and dataset.info.imbalanced):
+        search, moves = method.search, self.calibrate and self.threshold != "learner"
+        unset = "fitness" in method.reads - search.model_fields_set
+        return moves and unset and not search.class_weight
+
+    def loss_wording(self, method: Method) -> str:
+        other = " (1 - AUC, if one of two classes is rare)" if self._yields_to_auc(method) else ""
+        return super().loss_wording(method) + other
+
+    def _with_suited_losses(self, dataset: Dataset) -> Dataset:
+        info, methods = dataset.info, cast(Sequence[Method], dataset.methods)
+        if (
+            len(info.classes) > 2
+            or not info.imbalanced
+            or not any(map(self._yields_to_auc, methods))
+        ):
             return dataset
-        if not any(map(_counts_errors_by_default, methods)):
-            return dataset
-        dataset.info.notes.append(
-            "As the classes are imbalanced, searches with no `fitness` of their own minimised "
-            "1 - AUC in place of the error rate."
+        info.notes.append(
+            "As the classes are imbalanced, a search with no `fitness` minimises 1 - AUC."
         )
         suited = [
             replace(one, search=one.search.model_copy(update={"fitness": "auc"}))
-            if _counts_errors_by_default(one)
+            if self._yields_to_auc(one)
             else one
             for one in methods
         ]
@@ -71,8 +80,3 @@ class ClassificationSpec(CalibratedSpec):
 
     def target_of(self, table: Table) -> Classes:
         return Classes(np.asarray(table.y), len(table.classes))
-
-
-def _counts_errors_by_default(method: Method) -> bool:
-    search = method.search
-    return "fitness" in method.reads - search.model_fields_set and not search.class_weight

@@ -37,12 +37,15 @@ from fsopt.tasks.common.spec import (
     described,
 )
 from fsopt.tasks.common.subgroup_columns import with_subgroups
-from fsopt.tasks.common.supervised_job import SupervisedSource, training_rows
+from fsopt.tasks.common.supervised_job import (
+    FEWEST_TRAINING_SUBJECTS,
+    SupervisedSource,
+    can_train,
+    training_rows,
+)
 from fsopt.tasks.common.tables import TableSpec, categorical_mask, cohorts, table_info
 from fsopt.tasks.common.task import Task
 from fsopt.wording import listed
-
-_FEWEST_TRAINING_SUBJECTS = 3
 
 
 class SupervisedEntry(Entry):
@@ -177,6 +180,9 @@ class SupervisedSpec(TableSpec):
             teams.setdefault(repr(method.screen) if together else index, []).append(index)
         return list(teams.values())
 
+    def loss_wording(self, method: Method) -> str:
+        return self.target_kind.losses[method.search.fitness].wording
+
     def info(self, label: str, method: Method) -> MethodInfo:
         selector, search = method.selector.value, method.search
         steps = [f"{described(method.screen)} screened the features"] if method.screen else []
@@ -186,7 +192,7 @@ class SupervisedSpec(TableSpec):
                 alone = f" with {search.evaluations:,} evaluations"
                 step += budget_of(search) if "population" in selector.reads else alone
             if selector.scores_subsets:
-                loss = self.target_kind.losses[search.fitness].wording
+                loss = self.loss_wording(method)
                 by = f" of {described(method.search_with)}" if method.search_with else ""
                 rows = (
                     "on the test fold" if method.leaky else f"over {search.inner_folds} inner folds"
@@ -247,11 +253,11 @@ class SupervisedSpec(TableSpec):
         # Random splits are all alike, but each study leaves other rows behind.
         for fold in info.folds if info.validation == "studies" else [1]:
             training = training_rows(data, source.test_rows(data, "run", self.seeds[0], fold))
-            left = len(training.X if training.groups is None else np.unique(training.groups))
-            if left < _FEWEST_TRAINING_SUBJECTS or not training.target.varies:
+            if not can_train(training):
+                left = len(training.X if training.groups is None else np.unique(training.groups))
                 raise InputError(
                     f"a split leaves {left} {unit} to train on, which must be at least "
-                    f"{_FEWEST_TRAINING_SUBJECTS} and differ in {table.target}. Hold out less, or "
+                    f"{FEWEST_TRAINING_SUBJECTS} and differ in {table.target}. Hold out less, or "
                     "add data."
                 )
         bound = [method.for_table(training, table.features, table.classes) for method in methods]

@@ -60,22 +60,12 @@ def categorical_mask(table: Table) -> np.ndarray:
     return np.isin(np.arange(len(table.features)), list(table.levels))
 
 
-def table_rows(table: Table, keep: np.ndarray) -> Table:
-    by_row = {
-        name: values[keep]
-        for name in ("X", "samples", "y", "groups", "studies", "external", "counts")
-        if (values := getattr(table, name)) is not None
-    }
-    outcomes = tuple(replace(outcome, values=outcome.values[keep]) for outcome in table.outcomes)
-    return replace(table, outcomes=outcomes, **by_row)
-
-
 def cohorts(table: Table) -> tuple[Table, Table | None]:
     """The development rows, and those of a test file."""
     if table.external is None:
         return table, None
     whole = replace(table, external=None)
-    return table_rows(whole, ~table.external), table_rows(whole, table.external)
+    return whole.rows(~table.external), whole.rows(table.external)
 
 
 def _class_sizes(table: Table) -> list[int]:
@@ -89,7 +79,7 @@ def table_info(table: Table) -> DatasetInfo:
     digest = hashlib.sha256(
         repr((table.X.shape, table.features, table.levels, table.classes)).encode()
     )
-    for name in "X", "y", "samples", "groups", "studies", "external", "counts":
+    for name in "X", "y", "samples", "groups", "studies", "external", "counts", "times", "events":
         if (values := getattr(table, name)) is not None:
             digest.update(name.encode())
             digest.update(np.ascontiguousarray(values).data)

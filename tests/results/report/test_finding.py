@@ -24,7 +24,7 @@ def test_noise_is_not_called_a_result(study):
     text = found(study(methods=["a", "b"], rows=200).simulate([0, 0]))
     assert re.search("do not find . significantly different", text)
     assert "nothing shows that it beats chance" in text
-    assert "commonest class would score 50.0%" in text
+    assert "commonest class would give an accuracy of 50.0%" in text
     assert "nothing shows that it predicts, these features may lead by luck" in text
 
 

@@ -109,7 +109,8 @@ def test_a_leaky_method_is_never_bold(study):
 
 def test_the_group_table_matches_the_data(hostile):
     data = pd.read_csv(hostile.folder.parent / "rows.csv")
-    rows = {row[0]: row[1:] for row in table_rows(hostile.manifest, hostile.tables, "groups")}
+    older = {stem: table for stem, table in hostile.tables.items() if stem != "cohort"}
+    rows = {row[0]: row[1:] for row in table_rows(hostile.manifest, older, "groups")}
     for at, name in enumerate(hostile.manifest.datasets[0].classes):
         part = data[data["y"] == name]
         assert rows["$x$"][at] == f"{part['$x$'].mean():.3f} ± {part['$x$'].std():.3f}"

@@ -110,7 +110,7 @@ def _running(values: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 
 _of_risks = partial(PooledMetric, shown="in files")
-_line = partial(_of_risks, best="zero", compared=False, by_size=False, reuse=(1.0, 1.0))
+_line = partial(_of_risks, best="ideal", compared=False, by_size=False, reuse=(1.0, 1.0))
 
 METRICS = (
     _of_risks(

@@ -17,7 +17,7 @@ METRICS = (
     PooledMetric(
         name="coverage",
         label="coverage",
-        best="zero",
+        best="ideal",
         ideal=0.9,
         bounds=(0, 1),
         compared=False,

@@ -62,7 +62,7 @@ METRICS = (
     _size(name="mae", label="MAE", value=lambda sums: ratio(sums[2], sums[0])),
     # Two biases can differ without either being the better.
     _metric(
-        name="mbe", label="MBE", best="zero", compared=False, value=lambda s: ratio(s[3], s[0])
+        name="mbe", label="MBE", best="ideal", compared=False, value=lambda s: ratio(s[3], s[0])
     ),
     PooledMetric(
         name="r",
@@ -80,7 +80,7 @@ METRICS = (
     _metric(
         name="rrmse",
         label="RRMSE (%)",
-        best="zero",
+        best="ideal",
         interval="log",
         value=lambda sums: ratio(100 * _rmse(sums), ratio(sums[4], sums[0])),
     ),
