@@ -42,6 +42,8 @@ _OCCASION = re.compile(r"(.* )?(visit|date|time ?(point)?|day|week|month|window)
 _UNIT = re.compile(r"(.* )?units?|valueuom")
 _WIDEST_LONG = 60
 """A table with more columns has its measurements side by side already."""
+_FEWEST_ROWS_EACH = 1.5
+"""Of each sample and feature. Short of 2, since a missing value has no row."""
 _DISTINCT_PAIRS = 0.9
 """Short of 1, since some assays are run twice."""
 
@@ -82,7 +84,7 @@ def _spelt_alike(names: Sequence[str], samples: np.ndarray, features: np.ndarray
     own = kinds[features[pairs]]
     together = own[np.bincount(both := combined(samples[pairs], own))[both] > 1]
     is_alike = (np.bincount(kinds)[kinds] > 1) & ~np.isin(kinds, together)
-    return [names[at] for at in np.flatnonzero(is_alike)]
+    return [names[at] for at in np.flatnonzero(is_alike).tolist()]
 
 
 def _refuse_mixed_units(grid: Grid, features: np.ndarray, names: Sequence[str]) -> None:
@@ -199,7 +201,7 @@ def _possible_pivots(grid: Grid) -> Iterator[tuple[list[int], int, int]]:
         features = _codes(grid, [feature])
         for key in (key for key in keys if feature not in key):
             samples = _codes(grid, key)
-            repeat = 2 * (max(samples.max(), features.max()) + 1) <= len(samples)
+            repeat = _FEWEST_ROWS_EACH * (max(samples.max(), features.max()) + 1) <= len(samples)
             pairs = combined(samples, features).max() + 1
             if not repeat or not features.any() or pairs < _DISTINCT_PAIRS * len(samples):
                 continue
