@@ -16,8 +16,18 @@ from tests.results.report.outlines import outline_of
 SEARCH = {"box_plot", "time", "subset_size", "convergence", "feature_frequency"}
 FIGURES = {
     "classification": SEARCH
-    | {"metrics", "permutations", "roc", "confusion", "front", "calibration"},
-    "regression": {"metrics", "box_plot", "time", "predicted", "residuals", "qq", "correlations"},
+    | {
+        "metrics",
+        "permutations",
+        "roc",
+        "confusion",
+        "front",
+        "calibration",
+        "importance",
+        "effects",
+    },
+    "regression": {"metrics", "box_plot", "time", "predicted", "residuals", "qq", "correlations"}
+    | {"importance", "effects"},
     "clustering": SEARCH | {"pca-idoa", "relieff-idoa"},
     "functions": {"critical_difference", "centred_shifted", "convergence", "box_plots"},
 }

@@ -9,6 +9,7 @@ import pandas as pd
 from fsopt.algorithms.shuffling import MOST_FEATURES
 from fsopt.results.analysis import Fitted, Recipes
 from fsopt.results.frames import Block, frame_of, text
+from fsopt.results.model import FinalModel
 
 _COLUMNS = [
     *("dataset", "method", "feature", "level", "value"),
@@ -21,6 +22,8 @@ _TAIL = 0.05
 _MOST_STEPS = 12
 _EVALUATIONS, _FEWEST_ROWS, _MOST_RANKED = 6000, 10, 1000
 """The rows that are averaged over are as many as the evaluations allow, spread evenly by risk."""
+_ENOUGH_FOR_GRIDS = 20_000
+"""More rows would move no round value."""
 _WOBBLE = 0.2
 """A turn of less than this share of a curve's height does not count as one."""
 _ROUNDING = 1e-12
@@ -72,23 +75,23 @@ def direction_of(curve: np.ndarray) -> str:
     return "varies"
 
 
-def _background(fitted: Fitted, count: int) -> np.ndarray:
-    X = fitted.X
-    Z = fitted.model.encoder(X[np.random.default_rng(0).permutation(len(X))[:_MOST_RANKED]])
+def _background(model: FinalModel, X: np.ndarray, count: int) -> np.ndarray:
+    Z = model.encoder(X[:_MOST_RANKED])
     if count >= len(Z):
         return Z
-    order = np.argsort(fitted.model.explained_values(Z)[:, -1], kind="stable")
+    order = np.argsort(model.explained_values(Z)[:, -1], kind="stable")
     return Z[order[((np.arange(count) + 0.5) * len(Z) / count).astype(np.intp)]]
 
 
 def _effects(fitted: Fitted) -> pd.DataFrame | None:
-    model, card, X, groups = fitted.model, fitted.card, fitted.X, fitted.data.table.groups
-    subjects = np.arange(len(X)) if groups is None else groups
+    model, card, groups = fitted.model, fitted.card, fitted.data.table.groups
+    rows = np.random.default_rng(0).permutation(len(fitted.X))[:_ENOUGH_FOR_GRIDS]
+    X, subjects = fitted.X[rows], rows if groups is None else groups[rows]
     grids = {at: grid_of(X[:, at], subjects, at in card.levels) for at in range(X.shape[1])}
     grids = {at: grid for at, grid in grids.items() if len(grid) > 1}
     if not (points := sum(map(len, grids.values()))):
         return None
-    Z, blocks = _background(fitted, max(_EVALUATIONS // points, _FEWEST_ROWS)), []
+    Z, blocks = _background(model, X, max(_EVALUATIONS // points, _FEWEST_ROWS)), []
     shared = {"dataset": card.dataset, "method": card.method, "quantity": model.explained.name}
     for at, grid in grids.items():
         set_to = model.encoder(np.repeat(grid[:, None], X.shape[1], axis=1))

@@ -25,7 +25,7 @@ from fsopt.tasks.common.chance import beats_chance
 from fsopt.tasks.common.held_out import HeldOutOutline
 from fsopt.wording import listed
 
-_MOST_LISTED, _MOST_BARS, _MOST_CURVES, _MOST_NAMED = 25, 12, 4, 4
+_MOST_LISTED, _MOST_BARS, _MOST_CURVES, _MOST_NAMED = 25, 12, 3, 3
 _IMPORTANCE = (
     "Importance is how far the correlation between held-out predictions and outcomes falls when a "
     "marker's values are swapped for other subjects'. The 95% intervals hold for all markers at "
