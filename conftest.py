@@ -2,7 +2,7 @@
 
 import pytest
 
-WITHOUT_WHEELS = ("dcurves", "sksurv")
+WITHOUT_WHEELS = ("dcurves", "lifelines", "sksurv")
 
 
 @pytest.hookimpl(wrapper=True)
