@@ -10,10 +10,13 @@ from fsopt.results.report.tables.latex import latex
 from fsopt.results.report.tables.markdown import markdown
 
 
-def render_report(study: Outline, drawings: Iterable[Drawing] | None = None) -> dict[str, bytes]:
+def render_report(
+    study: Outline, drawings: Iterable[Drawing] | None = None, subjects: bool = True
+) -> dict[str, bytes]:
     """Each file's content by its relative name. Any table may be absent or empty.
 
-    `drawings` are given where others draw them, and are waited for last.
+    `drawings` are given where others draw them, and are waited for last. Without `subjects`,
+    figures that show single subjects are left out.
     """
     tables = [table for table in study.tables() if any(table.groups)]
     by_stem = dict(zip(_stems([table.name for table in tables]), tables, strict=True))
@@ -22,6 +25,7 @@ def render_report(study: Outline, drawings: Iterable[Drawing] | None = None) -> 
         files[f"tables/{stem}.tex"] = latex(table).encode()
         files[f"tables/{stem}.md"] = markdown(table).encode()
     drawn = study.drawings() if drawings is None else list(drawings)
+    drawn = [figure for figure in drawn if subjects or not figure.shows_subjects]
     figures = dict(zip(_stems([figure.name for figure in drawn]), drawn, strict=True))
     files["report.html"] = page(study, by_stem, figures).encode()
     for stem, figure in figures.items():

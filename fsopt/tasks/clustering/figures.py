@@ -49,7 +49,9 @@ def _pca(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:
     caption = (
         "The best seed's clusters, on the principal components of the features that made them."
     )
-    yield sheet.finish(study.stem("pca", dataset.name, method), "Clusters", caption)
+    yield sheet.finish(
+        study.stem("pca", dataset.name, method), "Clusters", caption, shows_subjects=True
+    )
 
 
 def _relieff(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:

@@ -57,14 +57,20 @@ def _estimates(
 
     sheet = scatter(f"Observed {target}", f"Predicted {target}", pairs, [(0, 1)] * len(pairs))
     name = study.stem("predicted", dataset.name)
-    yield sheet.finish(name, "Predicted against observed", f"{note} The line is equality.")
+    yield sheet.finish(
+        name, "Predicted against observed", f"{note} The line is equality.", shows_subjects=True
+    )
     points = [(pair[1], errors) for pair, errors in zip(pairs, residuals, strict=True)]
     sheet = scatter(f"Predicted {target}", residual, points, [(0, 0)] * len(pairs))
-    yield sheet.finish(study.stem("residuals", dataset.name), "Residuals", note)
+    yield sheet.finish(
+        study.stem("residuals", dataset.name), "Residuals", note, shows_subjects=True
+    )
     points = list(zip(normal, map(np.sort, residuals), strict=True))
     sheet = scatter("Normal quantile", residual, points, [(r.mean(), r.std()) for r in residuals])
     caption = f"{note} Normal residuals would follow the line."
-    yield sheet.finish(study.stem("qq", dataset.name), "QQ plot of the residuals", caption)
+    yield sheet.finish(
+        study.stem("qq", dataset.name), "QQ plot of the residuals", caption, shows_subjects=True
+    )
 
 
 def _correlations(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:

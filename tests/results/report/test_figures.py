@@ -31,7 +31,7 @@ def faults(monkeypatch):
             drawn.append((text.get_text(), text.get_window_extent(renderer).padded(-2)))
         draw(text, renderer)
 
-    def finish(sheet, name, *_):
+    def finish(sheet, name, *_, **__):
         drawn.clear()
         sheet.figure.set_dpi(150)
         FigureCanvasAgg(sheet.figure).draw()

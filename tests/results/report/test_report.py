@@ -80,7 +80,7 @@ def test_names_stay_text_in_figures(hostile, names, program):
 
 def test_any_one_table_may_be_absent(run, monkeypatch):
 
-    monkeypatch.setattr(Sheet, "finish", lambda *_: None)
+    monkeypatch.setattr(Sheet, "finish", lambda *_, **__: None)
     everything = len([t for t in outline_of(run.manifest, run.tables).tables() if any(t.groups)])
     for gone in run.tables:
         study = outline_of(run.manifest, {n: t for n, t in run.tables.items() if n != gone})

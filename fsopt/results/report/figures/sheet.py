@@ -66,6 +66,8 @@ class Drawing:
     wide: bool
     png: bytes
     pdf: bytes
+    shows_subjects: bool = False
+    """Whether single subjects can be made out in it, as in a scatter plot."""
 
 
 @contextmanager
@@ -186,10 +188,12 @@ class Sheet:
             text = "Simulated data" if all(d.simulated for d in datasets) else "Some simulated data"
             self._text(self.width - _PAD, y, text, ha="right", va="top", color="#A34700")
 
-    def finish(self, name: str, title: str, caption: str) -> Drawing:
+    def finish(self, name: str, title: str, caption: str, shows_subjects: bool = False) -> Drawing:
         canvas, png, pdf = FigureCanvasAgg(self.figure), io.BytesIO(), io.BytesIO()
         canvas.draw()
         image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
         image.convert("RGB").save(png, "png", compress_level=4, dpi=(_DPI, _DPI))
         self.figure.savefig(pdf, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
-        return Drawing(name, title, caption, self.wide, png.getvalue(), pdf.getvalue())
+        return Drawing(
+            name, title, caption, self.wide, png.getvalue(), pdf.getvalue(), shows_subjects
+        )
