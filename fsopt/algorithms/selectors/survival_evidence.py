@@ -10,8 +10,8 @@ from fsopt.algorithms.selection import SelectionTask
 from fsopt.algorithms.selectors.ridge_ranking import Rows, ridge_ranking
 from fsopt.algorithms.targets import Survival
 
-_PENALTY = 200
-"""The ranking's ridge penalty, as for classes."""
+_PENALTY = 800
+"""The ranking's ridge penalty. Heavier than for classes, since a censored row tells little."""
 
 
 class SurvivalEvidence:
