@@ -37,3 +37,6 @@ methods:
   - {classifier: {name: svm, scale: zscore}, label: SVM before selection}
 holdout: 0.3
 seeds: 10
+# As in the paper: the learner's own decision, no probabilities, and ranking by accuracy.
+calibrate: false
+rank_by: accuracy

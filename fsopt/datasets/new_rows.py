@@ -215,7 +215,7 @@ def _read_file(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
         wanted = next((layout.probes.get(name, name) for name in features), None)
         return read_samples(path, spec.model_copy(update={"decimal": mark}), wanted)
 
-    shaped = _in_training_style(read, layout)
+    shaped = _in_training_style(read, layout).with_zeros(features)
     grid = shaped.grid
     if grid.places.headed or grid.places.turned:
         return shaped

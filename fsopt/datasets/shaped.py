@@ -8,6 +8,8 @@ import numpy as np
 
 from fsopt.datasets.cells.declared import Declared
 from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.limits import check_size
+from fsopt.datasets.cells.names import is_numbered
 from fsopt.datasets.cells.places import Places
 
 
@@ -63,6 +65,17 @@ class Shaped:
     def with_grid(self, grid: Grid, *notes: str) -> Self:
         """The result of a step, with what the user should know of it."""
         return replace(self, grid=grid, notes=(*self.notes, *notes))
+
+    def with_zeros(self, names: Iterable[str]) -> Self:
+        """With those of these columns that a sparse file leaves out for being all 0."""
+        if not self.declared.absent_is_zero:
+            return self
+        grid = self.grid
+        absent = [name for name in dict.fromkeys(names) if name not in grid.positions]
+        absent = [name for name in absent if is_numbered(name)]
+        check_size(grid.origin, len(grid.values), len(grid.names) + len(absent))
+        zeros = Grid(absent, np.zeros((len(grid.values), len(absent))), {}, grid.places)
+        return self.with_grid(grid.beside(zeros))
 
     def declaring(self, **fields: Any) -> Self:
         return replace(self, declared=replace(self.declared, **fields))

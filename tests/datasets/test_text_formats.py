@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 
 from fsopt.datasets.formats.content import Reading
+from fsopt.datasets.new_rows import read_new_rows
 from fsopt.datasets.shaping.one_file import read_as_written
 from fsopt.errors import InputError
 
@@ -130,6 +131,14 @@ def test_libsvm_as_scikit_learn_writes_it(write, rows, zero_based, newline):
 def test_bad_files(content, message, load):
     with pytest.raises(InputError, match=message):
         load(content)
+
+
+def test_an_index_that_a_second_libsvm_file_never_uses_is_zero(load, write):
+    second = write("1 1:7\n-1 1:8\n", "second.txt")
+    table = load("1 1:2 2:5\n-1 1:3 2:6\n", target=None, test=second.name)
+    assert table.X.tolist() == [[2, 5], [3, 6], [7, 0], [8, 0]]
+    rows = read_new_rows(second, table.features, {}, False, table.layout)
+    assert rows.X.tolist() == [[7, 0], [8, 0]]
 
 
 @QUICK

@@ -50,6 +50,10 @@ def distinct(names: Sequence[str]) -> list[str]:
     return result
 
 
+def is_numbered(name: str) -> bool:
+    return bool(re.fullmatch("x[0-9]+", name))
+
+
 def numbered(width: int) -> list[str]:
     """Names for the columns of a file that has none."""
     return [f"x{position}" for position in range(1, width + 1)]

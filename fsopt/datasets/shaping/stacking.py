@@ -13,6 +13,9 @@ from fsopt.datasets.shaped import Shaped
 
 def stack(tables: Sequence[Shaped]) -> Shaped:
     """The rows of several tables, with columns matched by name."""
+    if any(table.declared.absent_is_zero for table in tables):
+        names = [name for table in tables for name in table.grid.names]
+        tables = [table.with_zeros(names) for table in tables]
     grids = [table.grid for table in tables]
     first = grids[0]
     position = dict(first.positions)

@@ -1,14 +1,13 @@
 """A file with its features in rows, turned to have its samples in rows."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
-from fsopt.datasets.cells.names import is_id_name
+from fsopt.datasets.cells.names import SAMPLE, distinct, is_id_name
 from fsopt.datasets.cells.places import Places
 from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, no_words
 from fsopt.datasets.shaped import Shaped
@@ -17,7 +16,6 @@ from fsopt.errors import InputError
 from fsopt.slabs import slabs
 from fsopt.wording import counted, quoted
 
-SAMPLE = "sample"
 # featureCounts puts these numbers before the samples, and HTSeq its tallies after the genes.
 _GENE_COORDINATES = {"chr", "start", "end", "strand", "length"}
 _TALLY = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
@@ -46,16 +44,6 @@ def _annotations(grid: Grid) -> list[int]:
             worded.add(column)
     gaps = MISSING_AMONG_NUMBERS.union(*(own for j, own in words.items() if j not in worded))
     return sorted(named | {j for j in worded if j == 0 or not words[j] <= gaps})
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    """Number the repeats of a name, since several probes often share one gene symbol."""
-    seen: Counter[str] = Counter()
-    result = []
-    for name in names:
-        seen[name] += 1
-        result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return result
 
 
 def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] = ()) -> Shaped:
@@ -92,7 +80,7 @@ def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] =
         notes.append(f"Annotation columns of {grid.origin} were ignored: {ignored_names}.")
     if repeats := len(names) - len(set(names)):
         notes.append(f"Feature names were repeated {counted(repeats, 'time')}, and are numbered.")
-    names = _distinct([*names, SAMPLE])
+    names = distinct([*names, SAMPLE])
     ids = Grid.of_labels({names[-1]: body.names})
     values = np.empty((len(samples), len(names)))
     values[:, -1] = ids.values[:, 0]
