@@ -13,6 +13,7 @@ import pandas as pd
 import fsopt
 from benchmarks.common import print_header, print_row, seconds_of, simulated, study_seconds
 from fsopt.algorithms.catalogue import REGISTRIES
+from fsopt.algorithms.targets import Classes, Numbers
 from fsopt.runners.estimate import run_trial, trial_arguments
 from fsopt.runners.plan import Plan
 from fsopt.runners.spec_file import load_spec
@@ -29,10 +30,12 @@ def methods():
         yield f"woa+{name}", {"optimizer": "woa", "classifier": name}
     for name in REGISTRIES["classifier"]:
         yield f"classifier {name}", {"classifier": name}
-    for name in REGISTRIES["regressor"]:
-        yield f"regressor {name}", {"task": "regression", "regressor": name, "screen": "anova"}
-    for name in REGISTRIES["screen"]:
-        yield f"screen {name}", {"screen": name, "classifier": "knn"}
+    for name, kind in REGISTRIES["regressor"].items():
+        if kind.takes(Numbers):
+            yield f"regressor {name}", {"task": "regression", "regressor": name, "screen": "anova"}
+    for name, kind in REGISTRIES["screen"].items():
+        if kind.takes(Classes):
+            yield f"screen {name}", {"screen": name, "classifier": "knn"}
     yield "clustering", {"task": "clustering"}
 
 

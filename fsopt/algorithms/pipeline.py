@@ -62,7 +62,8 @@ class Method:
 
     @property
     def selects(self) -> bool:
-        return self.screen is not None or not self.selector.value.keeps_all
+        keeps_all = self.selector.value.keeps_all and not self.learner.value.sparse
+        return self.screen is not None or not keeps_all
 
     @property
     def reads(self) -> frozenset[str]:
@@ -149,6 +150,7 @@ class Method:
                 f"its learner takes at most {widest:,} features, not {offered:,}. Add a screen."
             )
         for learner in filter(None, (self.learner, self.search_with)):
+            learner.value.check(data)
             if len(data.X) > (limit := learner.value.row_limit or len(data.X)):
                 raise InputError(
                     f"{learner.name} takes at most {limit:,} rows, as its kernel grows with their "

@@ -71,8 +71,8 @@ def read_csv(path: Path) -> "pd.DataFrame":
 
     with path.open(encoding="utf-8", newline="") as file:
         header = [_restored(name) for name in next(csv.reader(file))]
-    # With a score beside them, actual and predicted are class names.
-    names = _NAMES | ({"actual", "predicted"} if "score" in header else set())
+    # With a score or a risk beside them, actual and predicted are class names.
+    names = _NAMES | ({"actual", "predicted"} if {"score", "risk"} & set(header) else set())
     frame = pd.read_csv(
         path,
         header=0,

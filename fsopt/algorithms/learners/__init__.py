@@ -19,6 +19,7 @@ CLASSIFIERS: Registry[Learner] = Registry(
         "naive_bayes": "naive_bayes:NaiveBayes",
         "lda": "lda:LDA",
         "ridge": "ridge:Ridge",
+        "points": "points:Points",
         "dae": "dae:DeepAutoencoder",
     },
 )

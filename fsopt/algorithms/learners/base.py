@@ -10,6 +10,7 @@ import numpy as np
 from fsopt.algorithms.encoding import Scale
 from fsopt.algorithms.learners.model import Model
 from fsopt.algorithms.targets import Classes, Part, Target
+from fsopt.algorithms.training import Training
 
 KERNEL_ROWS = 10_000
 """A kernel of this many rows and its factors take about 2.5 GB in each worker."""
@@ -49,8 +50,13 @@ class Learner(Part):
     max_columns: ClassVar[int | None] = None
     shares_fits: ClassVar[bool] = False
     """Whether it gains from running in one worker with the split's other methods."""
+    sparse: ClassVar[bool] = False
+    """Whether it uses few of the features that it is offered. Its panel is then those few."""
 
     scale: Scale = "robust"
+
+    def check(self, data: Training) -> None:
+        """Raise InputError if it cannot learn from this table."""
 
     @property
     def row_limit(self) -> int | None:

@@ -12,6 +12,7 @@ from fsopt.algorithms.final import final_arrays
 from fsopt.algorithms.folds import deal_folds, deal_holdout
 from fsopt.algorithms.learners.model import Model
 from fsopt.algorithms.pipeline import FINAL, Method, Trainer
+from fsopt.algorithms.points_panel import without_unused
 from fsopt.algorithms.seeds import stable_seed
 from fsopt.algorithms.shuffling import shuffled_outputs
 from fsopt.algorithms.training import Training
@@ -85,8 +86,13 @@ class SupervisedSource:
 
     def _run(self, trainer: Trainer, test: Training, samples: np.ndarray, method: Method) -> Record:
         selection = trainer.select(method, test if method.leaky else None)
-        learner, X = method.tuned_learner(selection.tuned), test.X[:, selection.mask]
+        learner = method.tuned_learner(selection.tuned)
         predictor = trainer.fit(learner, selection.mask, method.class_weight)
+        if learner.sparse:
+            offered, rows_seen = selection.mask, trainer.training
+            used, predictor = without_unused(predictor, rows_seen, offered, method.required)
+            selection = replace(selection, mask=used)
+        X = test.X[:, selection.mask]
         Z = predictor.encoder(X)
         outputs = predictor.model.outputs(Z)
         if not np.isfinite(outputs).all():

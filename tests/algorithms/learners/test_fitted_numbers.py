@@ -52,6 +52,7 @@ CASES = [
         *IMPORTED[kind],
     ]
     for present in sets
+    if given != {"name": "points"} or present == [0, 1]  # It takes two classes only.
 ]
 
 
@@ -135,7 +136,8 @@ def test_prediction_needs_no_learning_library(tmp_path):
     for kind, present in ("classifier", [0, 1, 2]), ("regressor", []):
         for name in NAMES[kind]:
             learner = choose(kind, {"name": name, **QUICK.get(name, {})}).value
-            np.savez(tmp_path / f"{kind} {name}", **fitted(learner, table(present)[0]).arrays())
+            training, _ = table([0, 1] if name == "points" else present)
+            np.savez(tmp_path / f"{kind} {name}", **fitted(learner, training).arrays())
     code = (
         "import os, sys, numpy as np\n"
         "from fsopt.algorithms.pipeline import Predictor\n"
