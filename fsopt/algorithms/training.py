@@ -1,11 +1,18 @@
 """The rows that a method may learn from."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 
 from fsopt.algorithms.encoding import imputed, limits
 from fsopt.algorithms.targets import Target
+
+
+class Normalizes(Protocol):
+    def rows(self, index: np.ndarray) -> Self: ...
+
+    def __call__(self, X: np.ndarray, trains: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +26,14 @@ class Training:
     studies: np.ndarray | None = None
     counts: np.ndarray | None = None
     """Raw read counts, of which X is the log scale."""
+    normalizer: Normalizes | None = None
+    """With one, X was normalised by all the development rows, so a split needs `normalized`."""
+
+    def normalized(self, trains: np.ndarray) -> "Training":
+        """Every row, on the scale that is learnt from those where `trains` is true."""
+        if self.normalizer is None:
+            return self
+        return replace(self, X=self.normalizer(self.X, trains), normalizer=None)
 
     def rows(self, index: np.ndarray) -> "Training":
         def take(values: np.ndarray | None) -> np.ndarray | None:
@@ -31,6 +46,7 @@ class Training:
             groups=take(self.groups),
             studies=take(self.studies),
             counts=take(self.counts),
+            normalizer=self.normalizer and self.normalizer.rows(index),
         )
 
     def association(self) -> np.ndarray:
@@ -47,4 +63,5 @@ class Training:
             X=self.X[:, index],
             categorical=self.categorical[index],
             counts=None if self.counts is None else self.counts[:, index],
+            normalizer=None,
         )

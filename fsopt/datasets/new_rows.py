@@ -51,6 +51,8 @@ class NewRows:
     """The file's identifiers, always as codes into levels."""
     notes: Sequence[str]
     """What was left out of the file."""
+    shaped: Shaped
+    """The whole file, with the same rows."""
 
 
 class _CellError(Exception):
@@ -344,4 +346,6 @@ def read_new_rows(
         X, errors = _features(grid, columns, features, levels, layout, fractions)
         for at, error in errors.items():
             raise InputError(f"{grid.where(error.row, columns[at])}: {error.reason}")
-    return NewRows(np.ascontiguousarray(X), np.arange(1, len(X) + 1), ids, list(shaped.notes))
+    return NewRows(
+        np.ascontiguousarray(X), np.arange(1, len(X) + 1), ids, list(shaped.notes), shaped
+    )

@@ -1,10 +1,14 @@
 """A dataset as every task receives it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel
+
+from fsopt.datasets.normalizing.normalization import Normalization
+from fsopt.datasets.normalizing.normalizer import Normalizer
 
 TargetHolds = Literal["classes", "numbers", "events"] | None
 """What a task needs of the target. None is for a task that predicts nothing."""
@@ -33,6 +37,30 @@ class Layout(BaseModel, frozen=True):
     """Columns that are written once for each subject."""
     probes: dict[str, str] = {}
     """The id in the file of each feature that is shown under another name."""
+    normalization: Normalization | None = None
+
+    def for_features(self, features: Sequence[str]) -> Self:
+        """With only what a model of these features needs."""
+        normalization = self.normalization and self.normalization.for_features(features)
+        needed = [*features, *(normalization.genes if normalization else ())]
+        probes = {name: self.probes[name] for name in needed if name in self.probes}
+        return self.model_copy(update={"probes": probes, "normalization": normalization})
+
+    def with_outcome(self, column: str | None) -> Self:
+        """For a file whose outcome has another name, so that `per_subject` treats it alike."""
+        if not column or "per_subject" not in self.shape:
+            return self
+        target = self.shape.get("target", {}) | {"column": column}
+        return self.model_copy(update={"shape": self.shape | {"target": target}})
+
+    def scale_of(self, feature: str, counts: bool) -> str:
+        """What a model's values of a feature are, if they are not the file's own."""
+        scales = ["log2(counts per million + 1)"] if counts else []
+        if self.probes.get(feature, feature) in self.not_genes:
+            return ""
+        if self.normalization and feature in self.normalization.normalized:
+            scales.append(self.normalization.unit)
+        return ", ".join(scales)
 
 
 @dataclass(frozen=True)
@@ -76,6 +104,8 @@ class Table:
     """True for the rows of a separate test file."""
     counts: np.ndarray | None = None
     """Raw read counts. X then holds log2(counts per million + 1), which uses one row only."""
+    normalizer: Normalizer | None = None
+    """With one, X is on the final model's scale, and each split normalises it again."""
     outcomes: tuple[Column, ...] = ()
     simulated: bool = False
     source: str = ""
@@ -95,4 +125,5 @@ class Table:
             if isinstance(values, np.ndarray)
         }
         outcomes = tuple(replace(column, values=column.values[keep]) for column in self.outcomes)
-        return replace(self, outcomes=outcomes, **arrays)
+        normalizer = self.normalizer and self.normalizer.rows(keep)
+        return replace(self, outcomes=outcomes, normalizer=normalizer, **arrays)

@@ -132,6 +132,7 @@ def _card(
     estimate: dict[str, Estimate],
 ) -> Card:
     table = data.table
+    features = [table.features[at] for at in kept]
     return Card(
         task=plan.spec.task,
         dataset=table.name,
@@ -139,10 +140,10 @@ def _card(
         simulated=table.simulated,
         target=table.target,
         classes=list(dataset.answers),
-        features=[table.features[at] for at in kept],
+        features=features,
         levels={new: table.levels[at] for new, at in enumerate(kept) if at in table.levels},
         counts=table.counts is not None,
-        layout=table.layout,
+        layout=table.layout.for_features(features),
         estimate=estimate,
         headline=data.manifest.headline or data.analysis.headline,
         advice=plan.manifest.spec.get("advice", {}),

@@ -19,7 +19,14 @@ from fsopt.results.record import Packed, pack
 from fsopt.tasks.common.spec import Method, Source
 
 _WATCH_SECONDS = 0.5
-_JOB_CODE = ("outliers.py", "slabs.py", "algorithms/**/*.py", "tasks/*/*job.py", "tasks/[!_]*.py")
+_JOB_CODE = (
+    "outliers.py",
+    "slabs.py",
+    "algorithms/**/*.py",
+    "datasets/normalizing/*.py",
+    "tasks/*/*job.py",
+    "tasks/[!_]*.py",
+)
 # Docstrings and comments, as the formatter writes them. Parsing would add a tenth of a second.
 _PROSE = re.compile(r'(?ms)^ *""".*?"""$|(?:^ *|  )# [^\n]*')
 

@@ -1,0 +1,1 @@
+"""Puts samples on one scale: arrays in, arrays out."""
