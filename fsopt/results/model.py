@@ -28,6 +28,7 @@ _QUICK_WORK, _WORK_OF_ANY_ROW = 5e8, 100
 
 class NoAnswer(StrEnum):
     EMPTY = "every value is missing"
+    UNKNOWN = "a category that the model has never seen"
     FAR = "far outside the training values, perhaps in another unit"
     UNLIKE = "unlike every training row"
     TIE = "an exact tie"
@@ -131,12 +132,12 @@ class FinalModel:
         """The row that contributions start from: each median, or commonest level, in training."""
         return self.encoder.fill
 
-    def contributions(self, X: np.ndarray) -> Contributions:
+    def contributions(self, X: np.ndarray, unknown: np.ndarray | None = None) -> Contributions:
         """Shapley values, or NaN for a row with no answer.
 
         With several classes in `explained`, they are for the one that each row is given.
         """
-        answered = self.predict(X).no_answer == ""
+        answered = self.predict(X, unknown).no_answer == ""
         base, values = np.full(len(X), np.nan), np.full(X.shape, np.nan)
         if answered.any():
             Z, start = self.encoder(X[answered]), self.encoder(self.reference[None])
@@ -167,8 +168,11 @@ class FinalModel:
         codes = self.own_codes(self.encoder(self.arrays["check.rows"]))
         return int((~np.isclose(codes, self.arrays["check.answers"], 1e-6, 0)).sum())
 
-    def predict(self, X: np.ndarray) -> Prediction:
-        """X has the card's features, categories as codes and NaN where missing."""
+    def predict(self, X: np.ndarray, unknown: np.ndarray | None = None) -> Prediction:
+        """X has the card's features, categories as codes and NaN where missing.
+
+        `unknown` is True where a NaN stands for a category that the model has never seen.
+        """
         Z, numbers = self.encoder(X), np.where(self._categorical, np.nan, X)
         codes, scores, tied, further = self.answers(Z)
         at_fault, why = far_values(numbers, self.low, self.high), np.full(len(X), "", object)
@@ -182,6 +186,9 @@ class FinalModel:
         why[far] = NoAnswer.FAR
         empty = np.isnan(X).all(axis=1) & bool(self.card.features)
         why[empty], at_fault[empty] = NoAnswer.EMPTY, False
+        if unknown is not None:
+            strange = unknown.any(axis=1)
+            why[strange], at_fault[strange] = NoAnswer.UNKNOWN, unknown[strange]
 
         answered = why == ""
         if self.card.classes:
