@@ -6,11 +6,11 @@ their performance on new rows, averaged over all trials.
 """
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from fsopt.algorithms.folds import deal_folds, deal_holdout
 from fsopt.algorithms.pipeline import Trainer
@@ -20,12 +20,15 @@ from fsopt.results import metrics
 from fsopt.results.jobs import Jobs
 from fsopt.results.manifest import DatasetInfo, MethodInfo
 from fsopt.results.measured import Measured, jackknife_blocks
+from fsopt.results.record import INNER
 from fsopt.results.statistics.comparisons import comparisons
 from fsopt.results.statistics.intervals import interval
 from fsopt.runners.spec_file import load_spec
 from fsopt.tasks import load_task
 
 FEATURES, INFORMATIVE, NEW_ROWS, EVALUATIONS = 10, 3, 1000, 200
+OF_RISKS = "brier", "average_precision", "calibration_slope", "calibration_intercept", "coverage"
+CALIBRATING = {"calibrate": True, "threshold": "prevalence", "interval": 0.9}
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Study:
     minority: float = 0.5
     edge: float = 0.0
     """Signal taken from the second method, to measure power."""
+    risks: bool = False
+    """Whether outputs are calibrated, and the threshold put at the prevalence."""
 
     @property
     def task(self):
@@ -146,11 +151,17 @@ def trial(study, rng):
     rivals = measured(study, y, subject, tested, blocks, folds)
     new_X, new_y, new_subject = draw(study, NEW_ROWS // study.repeats, rng)
     outputs = fitted_outputs(study, X[0], y, ~tested[:1], new_X[0])
-    (fresh,) = measured(study, new_y, new_subject, np.ones((1, len(new_y)), bool), [outputs], 1)
+    # The new rows are calibrated as the first fold was: on the other folds of its seed.
+    jobs = rivals[0].jobs
+    others = (jobs.row_job > 0) & (jobs.row_job < folds)
+    inner = {INNER + name: jobs.joined(name)[others] for name in jobs.records[0]}
+    everyone = np.ones((1, len(new_y)), bool)
+    external = replace(study, validation="external")
+    (fresh,) = measured(external, new_y, new_subject, everyone, [outputs], 1, inner)
     return rivals, fresh.per_job
 
 
-def measured(study, y, subject, tested, outputs_by_method, folds):
+def measured(study, y, subject, tested, outputs_by_method, folds, inner=()):
     dataset = DatasetInfo(
         name="simulated",
         checksum="",
@@ -174,10 +185,21 @@ def measured(study, y, subject, tested, outputs_by_method, folds):
                 "predicted": predicted[job, rows],
                 "scores": outputs[job, rows],
             }
-            found.append((job // folds, job % folds + 1, record))
+            if study.risks and study.classes:
+                record["logits"] = logit(outputs[job, rows, 1:].clip(1e-15, 1 - 1e-15))
+            found.append((job // folds, job % folds + 1, record | dict(inner)))
         series.append(Jobs(dataset, MethodInfo(label=label), found))
     analysis, blocks = analysis_of(study.task), jackknife_blocks(series)
-    return [Measured(analysis.compared, jobs, blocks, analysis.correlation) for jobs in series]
+    if study.risks:
+        series = [analysis.calibrate(jobs, CALIBRATING) for jobs in series]
+    return [Measured(metrics_of(study), jobs, blocks, analysis.correlation) for jobs in series]
+
+
+def metrics_of(study):
+    analysis = analysis_of(study.task)
+    if study.risks:
+        return [metric for metric in analysis.metrics if isinstance(metric, metrics.PooledMetric)]
+    return [metric for metric in analysis.compared if metric.name not in OF_RISKS]
 
 
 @cache
@@ -187,7 +209,7 @@ def analysis_of(task):
 
 def calibrate(study, trials, seed=0):
     """For each metric: its truth, the intervals' coverage, and the share of trials that reject."""
-    rng, compared = np.random.default_rng(seed), analysis_of(study.task).compared
+    rng, compared = np.random.default_rng(seed), metrics_of(study)
     rows = []
     for _ in range(trials):
         rivals, fresh = trial(study, rng)
@@ -199,6 +221,9 @@ def calibrate(study, trials, seed=0):
             )
     fresh, low, high, p, p_corrected = np.reshape(rows, (trials, len(compared), -1)).T
     truth = metrics.defined_mean(fresh)[:, None]
+    for at, metric in enumerate(compared):
+        if metric.name == "calibration_slope":  # Risks that hardly vary give a wild one.
+            truth[at] = np.nanmedian(fresh[at])
     covered = np.where(np.isnan(low), np.nan, (low <= truth) & (truth <= high))
     return {
         "truth": truth[:, 0],
@@ -249,6 +274,35 @@ STUDIES = {
     },
 }
 
+RISK_STUDIES = {
+    "selecting, 60 rows, noise": Study(60, 0, "selecting", seeds=3, risks=True),
+    "selecting, 60 rows, moderate": Study(60, 1.8, "selecting", seeds=3, risks=True),
+    "centroid, 60 rows, strong": Study(60, 4, seeds=3, risks=True),
+    "centroid, 200 rows, weak, 15% positive": Study(200, 0.9, minority=0.15, seeds=3, risks=True),
+    "3-nn, 200 rows, moderate, 15% positive": Study(
+        200, 1.8, "3-nn", minority=0.15, seeds=3, risks=True
+    ),
+    "ridge, 60 rows, moderate": Study(60, 1, classes=0, seeds=3, risks=True),
+}
+
+
+def print_risks(options):
+    shown = ["sensitivity", "mcc", "npv", *OF_RISKS]
+    print("\n| Calibrated study |", " | ".join(shown), "| Rejects, worst metric |")
+    print("|---" * (len(shown) + 2) + "|")
+    for seed, (name, study) in enumerate(RISK_STUDIES.items(), 2000):
+        if options.only in f"risks: {name}":
+            found, measures = (
+                calibrate(study, options.trials or study.trials, seed),
+                metrics_of(study),
+            )
+            covered = {
+                m.name: f"{100 * c:.0f}" for m, c in zip(measures, found["coverage"], strict=True)
+            }
+            worst = 100 * found["rejections"][[metric.compared for metric in measures]].max()
+            cells = " | ".join(covered.get(metric, "") for metric in shown)
+            print(f"| {name} | {cells} | {worst:.1f} |", flush=True)
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -268,6 +322,7 @@ def main():
                 f"| {rejected.max():.1f} | {alone} |",
                 flush=True,
             )
+    print_risks(options)
 
 
 if __name__ == "__main__":

@@ -31,10 +31,10 @@ def methods():
     for name in REGISTRIES["classifier"]:
         yield f"classifier {name}", {"classifier": name}
     for name, kind in REGISTRIES["regressor"].items():
-        if kind.takes(Numbers):
+        if issubclass(Numbers, kind.accepts):
             yield f"regressor {name}", {"task": "regression", "regressor": name, "screen": "anova"}
     for name, kind in REGISTRIES["screen"].items():
-        if kind.takes(Classes):
+        if issubclass(Classes, kind.accepts):
             yield f"screen {name}", {"screen": name, "classifier": "knn"}
     yield "clustering", {"task": "clustering"}
 

@@ -44,6 +44,13 @@ def expected_by_sklearn(y, predicted, scores):
         "mcc": sk.matthews_corrcoef(y, predicted) if len(set(y)) > 1 else np.nan,
         "precision": np.nan_to_num(mean(precision)),
         "f1": mean(f1),
+        "npv": np.nan_to_num(
+            mean(sk.precision_score(y != c, predicted != c, zero_division=np.nan) for c in labels)
+        ),
+        "brier": sum(sk.mean_squared_error(y == c, scores[:, c]) for c in labels),
+        "average_precision": mean(
+            sk.average_precision_score(y == c, scores[:, c]) for c in labels if c in y
+        ),
         "auc": mean(
             sk.roc_auc_score(y == c, scores[:, c]) for c in labels if 0 < np.mean(y == c) < 1
         ),
@@ -54,11 +61,15 @@ def expected_by_sklearn(y, predicted, scores):
 def test_classification_equals_sklearn_with_ties_and_absent_classes(classes, rows, seed):
     rng = np.random.default_rng(seed)
     y, predicted = rng.integers(classes, size=(2, rows))
-    scores, group = rng.random((rows, classes)).round(1), rng.permutation(rows) % 2
-    found = by_fold("classification", group, actual=y, predicted=predicted, scores=scores)
+    scores, group = (
+        rng.multinomial(10, [1 / classes] * classes, rows) / 10,
+        rng.permutation(rows) % 2,
+    )
+    arrays = {"actual": y, "predicted": predicted, "scores": scores, "probabilities": scores}
+    found = by_fold("classification", group, **arrays)
     for at in range(2):
         expected = expected_by_sklearn(*(values[group == at] for values in (y, predicted, scores)))
-        assert {name: found[name][at] for name in found} == pytest.approx(expected, nan_ok=True)
+        assert {name: found[name][at] for name in expected} == pytest.approx(expected, nan_ok=True)
 
 
 @given(st.integers(6, 40), st.integers(0, 999), st.sampled_from([1.0, 1e7]))
@@ -66,13 +77,15 @@ def test_regression_equals_independent_formulas(rows, seed, offset):
     rng = np.random.default_rng(seed)
     actual = rng.normal(offset, size=rows)
     predicted, group = actual + rng.normal(size=rows), np.arange(rows) % 2
-    found = by_fold("regression", group, actual=actual, predicted=predicted)
+    ends = {"lower": predicted - 1, "upper": predicted + 1}
+    found = by_fold("regression", group, actual=actual, predicted=predicted, **ends)
     o, p = actual[1::2], predicted[1::2]
     rmse, r = sk.root_mean_squared_error(o, p), stats.pearsonr(o, p).statistic
     potential = abs(p - o.mean()) + abs(o - o.mean())
     assert {name: found[name][1] for name in found} == pytest.approx(
         {
             "rmse": rmse,
+            "coverage": np.mean(abs(p - o) <= 1),
             "mae": sk.mean_absolute_error(o, p),
             "mbe": np.mean(p - o),
             "r": r,

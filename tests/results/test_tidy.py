@@ -13,7 +13,7 @@ from fsopt.results.store import Place
 pytestmark = pytest.mark.filterwarnings("error")
 TASKS = ["classification", "regression", "clustering", "functions"]
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = (DOCS / "results.md").read_text() + (DOCS / "contrasts.md").read_text()
+MANUAL = " ".join(page.read_text() for page in DOCS.glob("*.md"))
 
 
 @pytest.mark.parametrize("task", TASKS)

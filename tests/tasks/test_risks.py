@@ -204,3 +204,14 @@ def test_an_uncalibrated_study_gives_no_probability(tmp_path):
 def test_a_bad_threshold_is_refused(keys, message, tmp_path):
     with pytest.raises(fsopt.InputError, match=message):
         run(tmp_path, cohort(60, 0).assign(y=np.arange(60) % 3), **keys)
+
+
+def test_among_several_classes_the_threshold_moves_only_on_request(tmp_path):
+    frame = cohort(300, 0)
+    frame["y"] = np.digitize(frame["f0"] + np.random.default_rng(1).normal(size=300), [0.5, 1.8])
+    named = {}
+    for rule in None, "prevalence":
+        rows = run(tmp_path, frame, classifier="lda", threshold=rule)["predictions"]
+        np.testing.assert_allclose(rows.filter(like="probability_").sum(axis=1), 1)
+        named[rule] = (rows["predicted"] == "2").mean()
+    assert named[None] < (frame["y"] == 2).mean() < named["prevalence"]

@@ -47,9 +47,13 @@ def parsed(given: Any) -> Rule | None:
 
 
 def rule_for(spec: dict[str, Any], dataset: DatasetInfo, method: MethodInfo) -> Rule:
-    """By default the threshold moves where classes are imbalanced, unless weights allow for it."""
+    """By default the threshold moves where one of two classes is rare, and has no weight.
+
+    Among more classes, moving it lost more in MCC on real tables than it gained in sensitivity.
+    """
     weighted = method.settings.get("search", {}).get("class_weight")
-    usual: Rule = "prevalence" if dataset.imbalanced and not weighted else "learner"
+    moves = dataset.imbalanced and len(dataset.classes) == 2 and not weighted
+    usual: Rule = "prevalence" if moves else "learner"
     return parsed(spec.get("threshold")) or usual
 
 

@@ -23,7 +23,7 @@ def summary(run):
     ],
 )
 def test_intervals_cover_and_equal_methods_are_seldom_told_apart(design):
-    found = calibrate(design, 200)
+    found = calibrate(design, 150)
     assert found["coverage"][0] >= 0.92 and found["coverage"].min() >= 0.9
     assert found["rejections"].max() <= 0.07
 

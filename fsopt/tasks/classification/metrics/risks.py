@@ -121,7 +121,7 @@ METRICS = (
         sums=_squared_errors,
         value=lambda sums: ratio(sums[1], sums[0]),
         interval="log",
-        reuse=(1.8, 1.8),
+        reuse=(1.8, 3.5),
     ),
     _line(
         name="calibration_slope",
