@@ -50,14 +50,24 @@ class NewRows:
     ids: Column | None
     """The file's identifiers, always as codes into levels."""
     notes: Sequence[str]
-    """What was left out of the file."""
+    """What was left out of the file, or could not be used."""
     shaped: Shaped
     """The whole file, with the same rows."""
+    unknown: np.ndarray
+    """Rows by features: True where X has NaN for a category that the model has never seen."""
 
 
 class _CellError(Exception):
     def __init__(self, row: int, reason: str) -> None:
         self.row, self.reason = row, reason
+
+
+class _UnknownLevelError(_CellError):
+    """The first unknown category of a column whose other rows can be used."""
+
+    def __init__(self, rows: np.ndarray, reason: str, values: np.ndarray) -> None:
+        super().__init__(int(rows.argmax()), reason)
+        self.rows, self.values = rows, values
 
 
 def _code_of(label: str, levels: Sequence[str]) -> float:
@@ -97,15 +107,21 @@ def _number_of(word: str, unit: str, decimal: str) -> float:
 def _feature(grid: Grid, column: int, levels: Sequence[str], unit: str) -> np.ndarray:
     values = grid.values[:, column].copy()
     cells = grid.labels(column) if levels else grid.words.get(column, np.empty(0, object))
-    meanings = {}
+    meanings, unknown = {}, {}
     for cell in filter(None, dict.fromkeys(cells)):
         try:
             meanings[cell] = (
                 _code_of(cell, levels) if levels else _number_of(cell, unit, grid.decimal)
             )
         except InputError as error:
-            raise _CellError(int(np.argmax(cells == cell)), str(error)) from None
+            if not levels:
+                raise _CellError(int(np.argmax(cells == cell)), str(error)) from None
+            meanings[cell], unknown[cell] = math.nan, str(error)
     values[np.flatnonzero(cells != "")] = [meanings[cell] for cell in cells if cell]
+    if unknown:
+        rows, reason = np.array([cell in unknown for cell in cells]), next(iter(unknown.values()))
+        # Where no row is left, the column is written in another way, which is the file's fault.
+        raise _CellError(0, reason) if rows.all() else _UnknownLevelError(rows, reason, values)
     if (huge := np.abs(values) > LARGEST).any():
         raise _CellError(int(huge.argmax()), "the value is infinite or too large to compute with.")
     return values
@@ -332,6 +348,7 @@ def read_new_rows(
         )
     columns = [column for column in found if column is not None]
     ids = _ids(grid, set(columns), layout)
+    notes, unknown = list(shaped.notes), np.zeros((len(grid.values), len(features)), bool)
     if counts:
         others = {*grid.annotations, *layout.not_genes, *([ids.name] if ids else [])}
         genes = [j for j, name in enumerate(grid.names) if name not in others]
@@ -345,7 +362,9 @@ def read_new_rows(
         fractions = Path(path).suffix.casefold() in _WORKBOOKS
         X, errors = _features(grid, columns, features, levels, layout, fractions)
         for at, error in errors.items():
-            raise InputError(f"{grid.where(error.row, columns[at])}: {error.reason}")
-    return NewRows(
-        np.ascontiguousarray(X), np.arange(1, len(X) + 1), ids, list(shaped.notes), shaped
-    )
+            text = f"{grid.where(error.row, columns[at])}: {error.reason}"
+            if not isinstance(error, _UnknownLevelError):
+                raise InputError(text)
+            X[:, at], unknown[:, at] = error.values, error.rows
+            notes.append(text)
+    return NewRows(np.ascontiguousarray(X), np.arange(1, len(X) + 1), ids, notes, shaped, unknown)

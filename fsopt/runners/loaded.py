@@ -38,7 +38,7 @@ class LoadedModel:
     def explain(self, X: pd.DataFrame) -> pd.DataFrame:
         """`base_value` and each feature's contribution. They add up to a row's risk or estimate."""
         rows = self._rows(X)
-        base, values = self._model.contributions(rows.X)
+        base, values = self._model.contributions(rows.X, rows.unknown)
         return pd.DataFrame(
             np.c_[base, values], _index(X, rows), ["base_value", *self.card.features]
         )
@@ -53,7 +53,7 @@ class LoadedModel:
         return read_frame_rows(X, card.features, card.levels, card.counts, card.layout)
 
     def _predicted(self, rows: NewRows) -> Prediction:
-        prediction = self._model.predict(rows.X)
+        prediction = self._model.predict(rows.X, rows.unknown)
         if unanswered := sum(map(bool, prediction.no_answer)):
             text = f"The model has no answer for {counted(unanswered, 'row')}. table() says why."
             warnings.warn(text, UserWarning, stacklevel=3)

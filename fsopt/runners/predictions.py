@@ -19,7 +19,7 @@ def drift_warning(model: FinalModel) -> str:
 
 
 def prediction_table(model: FinalModel, rows: NewRows, explain: bool) -> pd.DataFrame:
-    card, prediction = model.card, model.predict(rows.X)
+    card, prediction = model.card, model.predict(rows.X, rows.unknown)
     columns: dict[str, object] = {"sample": rows.samples}
     if ids := rows.ids:
         columns["id"] = [_id_text(value, ids.levels) for value in ids.values.tolist()]
@@ -30,11 +30,11 @@ def prediction_table(model: FinalModel, rows: NewRows, explain: bool) -> pd.Data
     causes = zip(prediction.no_answer, _named(prediction.at_fault, card.features), strict=True)
     columns["no_answer"] = [f"{why}: {names}" if names else str(why) for why, names in causes]
     columns["outside_range"] = _named(prediction.outside, card.features)
-    columns["imputed"] = _named(np.isnan(rows.X), card.features)
+    columns["imputed"] = _named(np.isnan(rows.X) & ~rows.unknown, card.features)
     if card.advice:
         columns["advice"] = [card.advice.get(value, "") for value in prediction.values]
     if explain:
-        columns["base_value"], values = model.contributions(rows.X)
+        columns["base_value"], values = model.contributions(rows.X, rows.unknown)
         columns |= {f"contribution_{name}": values[:, at] for at, name in enumerate(card.features)}
     return pd.DataFrame(columns | {"dataset": card.dataset, "method": card.method})
 

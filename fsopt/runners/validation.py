@@ -37,7 +37,7 @@ from fsopt.tasks import load_task
 from fsopt.tasks.common.derived.shift import shift_table
 from fsopt.tasks.common.new_cohort import read_cohort, read_subjects
 from fsopt.tasks.common.tables import table_info
-from fsopt.wording import counted, listed
+from fsopt.wording import counted, listed, quoted
 
 _ONLY = 1
 """The number of the one seed, and of the one fold."""
@@ -63,13 +63,13 @@ def validate_model(
     """`source` is the model's results folder, of which only the manifest is read."""
     study = read_manifest(source)
     _refuse_a_study(output)
-    cohort = _read(study, model, files)
+    cohort, unknown = _read(study, model, files)
     record = model.record(cohort.X) | {"samples": cohort.samples, "actual": cohort.y}
     record["seconds"] = np.nan  # Every record has a time, and none is taken here.
     if cohort.groups is not None:
         record["groups"] = cohort.groups
     inputs = [file for file in (files.data, files.labels) if file]
-    manifest = _manifest(study, model, cohort, record)
+    manifest = _manifest(study, model, cohort, unknown, record)
     manifest.inputs = [path_from(output, file) for file in inputs]
     refuse_replacing(inputs, output, manifest, fresh=False)
     from_data = {"shift": shift_table(Summary.from_arrays(model.arrays), cohort)}
@@ -92,17 +92,18 @@ def _refuse_a_study(output: Path) -> None:
         )
 
 
-def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> Table:
-    """The rows that have an outcome."""
+def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> tuple[Table, np.ndarray]:
+    """The rows that have an outcome, and which of their gaps stand for an unknown category."""
     card, read_outcome = model.card, load_task(study.task).load_outcome_reader()
     if read_outcome is None:
         raise InputError(
             f"A {study.task} model predicts no outcome, so there is nothing to score. "
             "`fsopt predict` applies it to new rows."
         )
-    rows = read_new_rows(files.data, card.features, card.levels, card.counts, card.layout)
+    layout = card.layout.with_outcome(files.target)
+    rows = read_new_rows(files.data, card.features, card.levels, card.counts, layout)
     cohort = read_cohort(
-        files.data,
+        rows.shaped,
         files.labels,
         _dataset_spec(study, card.dataset),
         features=card.features,
@@ -120,7 +121,7 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> Table:
         )
     kept = cohort.rows[outcome.known]
     name = DatasetSpec(path=files.data.name).title
-    return Table(
+    table = Table(
         name=name + SIMULATED_SUFFIX if card.simulated else name,
         X=rows.X[kept],
         features=tuple(card.features),
@@ -134,6 +135,7 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> Table:
         source=" + ".join(file.name for file in (files.data, files.labels) if file),
         notes=tuple(filter(None, [*cohort.notes, *outcome.notes, about])),
     )
+    return table, rows.unknown[kept]
 
 
 def _development(study: Manifest, model: FinalModel) -> DatasetInfo:
@@ -145,7 +147,9 @@ def _dataset_spec(study: Manifest, name: str) -> DatasetSpec:
     return DatasetSpec.model_validate(study.spec["dataset"][names.index(name)])
 
 
-def _manifest(study: Manifest, model: FinalModel, cohort: Table, record: Record) -> Manifest:
+def _manifest(
+    study: Manifest, model: FinalModel, cohort: Table, unknown: np.ndarray, record: Record
+) -> Manifest:
     card, development = model.card, _development(study, model)
     info = table_info(cohort)
     info.validation, info.folds = "external", [_ONLY]
@@ -170,7 +174,7 @@ def _manifest(study: Manifest, model: FinalModel, cohort: Table, record: Record)
             dataset=card.dataset,
             basis=development.estimate_name,
             estimate={name: (one.mean, one.low, one.high) for name, one in card.estimate.items()},
-            cautions=list(_cautions(model, development, cohort)),
+            cautions=list(_cautions(model, development, cohort, unknown)),
         ),
         jobs=Progress(planned=1),
         seeds=[_ONLY],
@@ -193,8 +197,10 @@ def _is_development_data(model: FinalModel, development: DatasetInfo, cohort: Ta
     return np.array_equal(old.known, new.known) and np.allclose(old.mean, new.mean, 1e-9, 0, True)
 
 
-def _cautions(model: FinalModel, development: DatasetInfo, cohort: Table) -> Iterator[str]:
-    why = model.predict(cohort.X).no_answer
+def _cautions(
+    model: FinalModel, development: DatasetInfo, cohort: Table, unknown: np.ndarray
+) -> Iterator[str]:
+    why = model.predict(cohort.X, unknown).no_answer
     if (unanswered := why != "").any():
         causes = Counter(why[unanswered]).most_common()
         yield (
@@ -203,6 +209,9 @@ def _cautions(model: FinalModel, development: DatasetInfo, cohort: Table) -> Ite
             f"see sample {listed(map(str, cohort.samples[unanswered]))}. They are scored all the "
             "same, as leaving them out would flatter the model."
         )
+    if unknown.any():
+        names = quoted(cohort.features[at] for at in np.flatnonzero(unknown.any(axis=0)))
+        yield f"In {names}, a category that the model has never seen is scored as a missing value."
     if model.drifted_rows:
         yield (
             "The model was fitted again by other library versions than in its study, and now "

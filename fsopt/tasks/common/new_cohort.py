@@ -12,7 +12,6 @@ from fsopt.datasets.cells.labels import labels_of, refuse_gaps
 from fsopt.datasets.cells.values import code
 from fsopt.datasets.formats.content import Reading
 from fsopt.datasets.load import build_table
-from fsopt.datasets.new_rows import _read
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.joining import join_labels
 from fsopt.datasets.shaping.one_file import read_as_written
@@ -55,7 +54,7 @@ OutcomeReader = Callable[[Cohort], Outcome]
 
 
 def read_cohort(
-    path: Path,
+    whole: Shaped,
     labels: Path | None,
     spec: DatasetSpec,
     *,
@@ -66,7 +65,7 @@ def read_cohort(
     classes: Sequence[str],
 ) -> Cohort:
     """`trained_on` is the outcome's column in training, and `target` its name here, if another."""
-    whole = shaped = _read(path, features, layout)
+    shaped = whole
     specs = [*spec.sources, spec]
     parts = [one.target for one in specs if one.target]
     if labels:

@@ -246,6 +246,7 @@ class SupervisedSpec(TableSpec):
             groups=table.groups,
             studies=table.studies if info.studies else None,
             counts=table.counts,
+            normalizer=table.normalizer,
         )
         source = self.source(data, table.samples, table.external, self.folds, self.holdout)
         unit, count = ("subjects", info.subjects) if info.subjects else ("rows", info.rows)

@@ -54,6 +54,7 @@ class SupervisedSource:
     def _split(
         self, data: Training, samples: np.ndarray, test: np.ndarray, identity: tuple[Any, ...]
     ) -> Callable[[Method], Record]:
+        data = data.normalized(_trains(data, test))
         trainer = Trainer(training_rows(data, test), identity)
         return partial(self._run, trainer, data.rows(test), samples[test])
 

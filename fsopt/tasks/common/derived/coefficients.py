@@ -72,8 +72,8 @@ class _Terms:
 
 
 def _unit(fitted: Fitted, feature: str) -> str:
-    if fitted.card.counts:
-        return "log2(counts per million + 1)"
+    if scale := fitted.card.layout.scale_of(feature, fitted.card.counts):
+        return scale
     unit = fitted.card.layout.units.get(feature, "")
     return "fraction: 35% is 0.35" if unit == "%" else unit
 

@@ -14,7 +14,6 @@ from fsopt.results.analysis import Fitted, Recipes
 from fsopt.results.model import FinalModel, LearntModel
 
 AT_LEAST, BELOW, IS, IS_NOT = "at least", "below", "is", "is not"
-_OF_COUNTS = "log2(counts per million + 1)"
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class _Score:
                 rule = BELOW if tally.below[at] else AT_LEAST
                 cut = np.format_float_positional(tally.cuts[at], trim="-")
             name = self._card.features[feature]
-            unit = _OF_COUNTS if self._card.counts and not levels else ""
+            unit = "" if levels else self._card.layout.scale_of(name, self._card.counts)
             yield Item(name, rule, cut, int(tally.points[at]), int(if_missing[at]), unit)
 
     def row_by_total(self) -> dict[int, np.ndarray]:
