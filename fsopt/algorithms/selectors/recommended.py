@@ -26,7 +26,7 @@ from fsopt.algorithms.targets import Classes, Numbers, Survival, Target
 LEARNER: dict[type[Target], dict[str, Any]] = {
     Classes: {"name": "kelm", "scale": "normal", "width_factor": 3, "C": 1.5},
     Numbers: {"name": "kelm", "width_factor": 4, "C": 4},
-    Survival: {"name": "cox", "l2": 10},
+    Survival: {"name": "cox", "l2": 20},
 }
 _CLASS_WEIGHT = "halfway"
 """It lets a rare class be heard in the choice of a panel. The learner is then fitted without it."""
@@ -60,6 +60,8 @@ _ADDED = (
 _HEAD_START = 16
 """A panel is charged for the root of its size, so that a large one can grow in large steps. This
 many features are added to it first, or the second and third would cost too much."""
+_TOLERANCE: dict[type[Target], float] = {Classes: 0.035, Numbers: 0.035, Survival: 0.01}
+"""A held-out likelihood mostly stops at small panels of its own accord."""
 _PENALTY: dict[type[Target], float] = {Classes: 200, Numbers: 80}
 """The ranking's ridge penalty. A class tells less about its row than a quantity does."""
 _KERNEL_ROWS = 400
@@ -75,7 +77,7 @@ class Recommended(Selector):
     is_recommended = True
     reads: ClassVar[frozenset[str]] = frozenset({"inner_folds", "max_features"})
 
-    tolerance: float = Field(0.035, ge=0, le=1)
+    tolerance: float | None = Field(None, ge=0, le=1)
     """The score traded for a panel of 9 features in place of 20. 0 seeks the best score."""
 
     def select(self, task: SelectionTask) -> Selection:
@@ -84,7 +86,9 @@ class Recommended(Selector):
         most = min(task.search.max_features or features, features)
         sizes = np.unique(np.clip([*(fewest + count for count in _ADDED), most], 1, most))
         losses = evidence.losses(sizes.tolist())
-        best = np.argmin(losses + self.tolerance * np.sqrt(sizes + _HEAD_START))
+        usual = _TOLERANCE[type(task.training.target)]
+        tolerance = usual if self.tolerance is None else self.tolerance
+        best = np.argmin(losses + tolerance * np.sqrt(sizes + _HEAD_START))
         ranking = evidence.ranking()
         mask, front = best_ranked(ranking[: sizes[best]], task), front_of(sizes, losses)
         return Selection(mask, losses[best], len(sizes), front=front, ranking=ranking)
