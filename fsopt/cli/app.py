@@ -142,6 +142,10 @@ def validate(
     groups: Annotated[
         str | None, Option(metavar="COLUMN", help="The subjects, if not named as in training.")
     ] = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The follow-up time, if not named as in training."),
+    ] = None,
 ) -> None:
     """Score a final model, as it stands, on a new labelled cohort."""
     from fsopt.cli.predict import announced_model
@@ -150,7 +154,7 @@ def validate(
 
     model, files = (
         announced_model(folder, method, dataset),
-        CohortFiles(data, labels, target, groups),
+        CohortFiles(data, labels, target, groups, time),
     )
     finished = validate_model(folder, model, files, output, print)
     print_validation(finished)

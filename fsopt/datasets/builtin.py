@@ -69,6 +69,13 @@ BUILTINS = {
         "simulated.covid_cohort:frame",
         "clustering",
     ),
+    "tumour_cohort": Builtin(
+        "Simulated: 400 patients with a tumour, 23 features, months until death (survival)",
+        "Simulated from Cox's model, with invented effects of age, stage and three markers. No row "
+        "is a real patient.",
+        "simulated.tumour_cohort:frame",
+        "survival",
+    ),
     "heart_failure_counts": Builtin(
         "Simulated: RNA-seq counts of 5,000 genes in 90 hearts from three studies",
         "Simulated negative-binomial read counts that imitate the three-study design of the "

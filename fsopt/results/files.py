@@ -26,6 +26,7 @@ _NAMES = {
     "substitute",
     "class",
     "subgroup",
+    "time_column",
 }
 _NAMES |= {"verdict", "group", "event", "parameter", "member", "cause", "reason", "test"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -73,6 +74,8 @@ def read_csv(path: Path) -> "pd.DataFrame":
         header = [_restored(name) for name in next(csv.reader(file))]
     # With a score or a risk beside them, actual and predicted are class names.
     names = _NAMES | ({"actual", "predicted"} if {"score", "risk"} & set(header) else set())
+    # With a time beside it, an event is 0 or 1.
+    names -= {"event"} if "time" in header else set()
     frame = pd.read_csv(
         path,
         header=0,

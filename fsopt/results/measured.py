@@ -66,7 +66,9 @@ class Measured:
             counted &= within
         if counted.any():
             self._pool_seeds(pooled, slice(None) if counted.all() else counted, blocks)
-            self.strength = max(np.nan_to_num(defined_mean(self.per_seed[correlation])), 0)
+            chance = next(m.chance or 0 for m in pooled if m.name == correlation)
+            lead = (defined_mean(self.per_seed[correlation]) - chance) / (1 - chance)
+            self.strength = max(np.nan_to_num(lead), 0)
             """From 0 for a model at chance, to 1 for a perfect one."""
 
     def of_halves(self, metric: PooledMetric, sides: np.ndarray) -> np.ndarray:

@@ -50,6 +50,7 @@ class CohortFiles:
     labels: Path | None = None
     target: str | None = None
     groups: str | None = None
+    time: str | None = None
 
 
 def validate_model(
@@ -100,6 +101,9 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> tuple[Table
             f"A {study.task} model predicts no outcome, so there is nothing to score. "
             "`fsopt predict` applies it to new rows."
         )
+    time = str(model.arrays.get("time_column", ""))
+    if files.time and not time:
+        raise InputError(f"--time: a {study.task} model has no follow-up time. Leave it out.")
     layout = card.layout.with_outcome(files.target)
     rows = read_new_rows(files.data, card.features, card.levels, card.counts, layout)
     cohort = read_cohort(
@@ -111,6 +115,7 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> tuple[Table
         trained_on=card.target,
         target=files.target,
         classes=card.classes,
+        time=files.time or time,
     )
     outcome = read_outcome(cohort)
     groups, about = read_subjects(cohort, outcome.known, card.features, files.groups)

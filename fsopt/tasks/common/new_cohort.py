@@ -44,6 +44,8 @@ class Cohort:
     target: Part
     classes: Sequence[str]
     """The model's, by code."""
+    time: str
+    """The column of follow-up times, where the model has one."""
 
     @property
     def grid(self) -> Grid:
@@ -63,6 +65,7 @@ def read_cohort(
     trained_on: str,
     target: str | None,
     classes: Sequence[str],
+    time: str,
 ) -> Cohort:
     """`trained_on` is the outcome's column in training, and `target` its name here, if another."""
     shaped = whole
@@ -86,6 +89,13 @@ def read_cohort(
         )
     if grid.named(column) in map(grid.named, features):
         raise InputError(f"--target: {column!r} is one of the model's features. Name the outcome.")
+    if time and grid.named(time) is None:
+        hint = choices(time, [name for name in grid.names if name not in features])
+        raise InputError(
+            f"{grid.origin} lacks the follow-up time, {time!r}. Name its column with --time. {hint}"
+        )
+    if time and grid.named(time) in map(grid.named, features):
+        raise InputError(f"--time: {time!r} is one of the model's features. Name the follow-up.")
     alike = [part for part in parts if part.column == column] or parts
     return Cohort(
         shaped=shaped.with_grid(grid),
@@ -94,6 +104,7 @@ def read_cohort(
         specs=specs,
         target=Part(column=column, pattern=alike[0].pattern if alike else None),
         classes=classes,
+        time=time,
     )
 
 
@@ -116,7 +127,8 @@ def read_subjects(
     elif cohort.specs[-1].groups is False:
         return None, ""
     else:
-        others = grid.without([grid.find(cohort.target.column, "target")])
+        outcome = filter(None, [cohort.target.column, cohort.time])
+        others = grid.without([grid.find(name, "target") for name in outcome])
         groups, found = _found_subjects(cohort.shaped.with_grid(others), features)
     if groups is None:
         return None, ""

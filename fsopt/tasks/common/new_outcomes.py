@@ -1,4 +1,4 @@
-"""A new cohort's classes or numbers, read as the model's study read its own."""
+"""A new cohort's classes, numbers or events, read as the model's study read its own."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from fsopt.datasets.cells.labels import class_labels, matching
 from fsopt.datasets.cells.values import code
+from fsopt.datasets.roles.follow_up import read_follow_up
 from fsopt.datasets.roles.target import regression_target
-from fsopt.datasets.spec import Part
+from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.datasets.table import TargetHolds
 from fsopt.errors import InputError
 from fsopt.tasks.common.new_cohort import Cohort, Outcome, OutcomeReader
@@ -54,11 +55,32 @@ def read_classes(cohort: Cohort) -> Outcome:
     return Outcome(known, y[known], notes)
 
 
+def read_events(cohort: Cohort) -> Outcome:
+    grid, column = cohort.grid, cohort.grid.find(cohort.target.column, "target")
+    cells, levels = code(class_labels(grid, cohort.target))
+    # The cohort may already hold the two statuses that the study merged its own into.
+    merged = _merged(levels, cohort)
+    statuses = [merged.get(level) for level in levels] if merged else levels
+    known = np.isin(cells, [at for at, status in enumerate(statuses) if status is not None])
+    notes = _without_outcome(cohort, known)
+    event = next((spec.positive for spec in cohort.specs[::-1] if spec.positive is not None), None)
+    spec = DatasetSpec(path=grid.origin, target=cohort.target, time=cohort.time, positive=event)
+    labels = np.array(statuses, object)[cells[known]]
+    found = read_follow_up(cohort.shaped.with_grid(grid.take_rows(known)), spec, column, labels)
+    return Outcome(known, np.c_[found.times, found.events], notes + found.notes)
+
+
 def _by_name(levels: Sequence[str], classes: Sequence[str]) -> dict[str, int]:
     return {level: at for at, name in enumerate(classes) for level in matching(name, levels)}
 
 
 def _by_merging(levels: Sequence[str], cohort: Cohort) -> dict[str, int]:
+    names = _merged(levels, cohort)
+    codes = _by_name(list(dict.fromkeys(names.values())), cohort.classes)
+    return {level: codes[name] for level, name in names.items() if name in codes}
+
+
+def _merged(levels: Sequence[str], cohort: Cohort) -> dict[str, str]:
     """Through the `classes:` of the study's sources, and then its own."""
     *sources, whole = cohort.specs
     names = {level: level for level in levels}
@@ -73,8 +95,7 @@ def _by_merging(levels: Sequence[str], cohort: Cohort) -> dict[str, int]:
         }
         if any(merges):
             names = {level: renamed[name] for level, name in names.items() if name in renamed}
-    codes = _by_name(list(dict.fromkeys(names.values())), cohort.classes)
-    return {level: codes[name] for level, name in names.items() if name in codes}
+    return names
 
 
 def _without_outcome(cohort: Cohort, known: np.ndarray) -> list[str]:
@@ -85,4 +106,8 @@ def _without_outcome(cohort: Cohort, known: np.ndarray) -> list[str]:
     return [f"Left out {counted(lost, 'row')} with no {name!r}."] if lost else []
 
 
-READERS: dict[TargetHolds, OutcomeReader] = {"classes": read_classes, "numbers": read_numbers}
+READERS: dict[TargetHolds, OutcomeReader] = {
+    "classes": read_classes,
+    "numbers": read_numbers,
+    "events": read_events,
+}

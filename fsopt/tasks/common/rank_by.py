@@ -16,7 +16,7 @@ def suited_metric(datasets: Sequence[Dataset], seed: int) -> str:
         return ""
     # With under two subjects in a fold, AUC would rest on the few folds that have a pair.
     roomy = all(2 * len(d.info.folds) <= (d.info.subjects or d.info.rows) for d in datasets)
-    return "auc" if roomy and all(_has_pairs(dataset, seed) for dataset in datasets) else "mcc"
+    return "auc" if roomy and all(has_pairs(dataset, seed) for dataset in datasets) else "mcc"
 
 
 def checked_metric(given: str, datasets: Sequence[Dataset], seed: int, task: Task) -> str:
@@ -26,7 +26,7 @@ def checked_metric(given: str, datasets: Sequence[Dataset], seed: int, task: Tas
             f"rank_by: methods are not compared by {given!r}. {choices(name, metrics)}"
         )
     for dataset in datasets if getattr(metrics[name], "rows_per_term", 1) > 1 else ():
-        if not _has_pairs(dataset, seed):
+        if not has_pairs(dataset, seed):
             raise InputError(
                 f"rank_by: {name} is undefined on {dataset.info.name}, as no test fold holds rows "
                 f"that differ in {dataset.info.target}. Use fewer folds, or another metric."
@@ -34,7 +34,7 @@ def checked_metric(given: str, datasets: Sequence[Dataset], seed: int, task: Tas
     return name
 
 
-def _has_pairs(dataset: Dataset, seed: int) -> bool:
+def has_pairs(dataset: Dataset, seed: int) -> bool:
     """Whether some test fold holds two rows of one study that differ in their target."""
     source = dataset.source
     assert isinstance(source, SupervisedSource)

@@ -11,7 +11,7 @@ import numpy as np
 from fsopt.algorithms.final import final_arrays
 from fsopt.algorithms.folds import deal_folds, deal_holdout
 from fsopt.algorithms.learners.model import Model
-from fsopt.algorithms.pipeline import FINAL, Method, Trainer
+from fsopt.algorithms.pipeline import FINAL, Method, Predictor, Trainer
 from fsopt.algorithms.points_panel import without_unused
 from fsopt.algorithms.seeds import stable_seed
 from fsopt.algorithms.shuffling import shuffled_outputs
@@ -85,6 +85,12 @@ class SupervisedSource:
     def predictions(self, model: Model, Z: np.ndarray, outputs: np.ndarray) -> Record:
         return {"predicted": self.data.target.predicted(outputs)}
 
+    def from_training_rows(
+        self, trainer: Trainer, predictor: Predictor, outputs: np.ndarray
+    ) -> Record:
+        """What else a task learns from the training rows, once a model is fitted to them."""
+        return {}
+
     def _run(self, trainer: Trainer, test: Training, samples: np.ndarray, method: Method) -> Record:
         selection = trainer.select(method, test if method.leaky else None)
         learner = method.tuned_learner(selection.tuned)
@@ -103,6 +109,7 @@ class SupervisedSource:
             **{name: values for name, values in rows.items() if values is not None},
             "actual": test.target.values,
             **self.predictions(predictor.model, Z, outputs),
+            **self.from_training_rows(trainer, predictor, outputs),
             "fitness": selection.fitness,
             "evaluations": selection.evaluations,
             "selected": np.flatnonzero(selection.mask).astype(np.int32),

@@ -1,0 +1,120 @@
+"""Censored follow-up: Kaplan and Meier's curve, and the log-rank test."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fsopt.results.frames import Block
+
+_Z = 1.959963984540054
+_MOST_TICKS = 6
+STEPS_A_TICK = 20
+"""A curve is listed at round times, so that it gives away nobody's follow-up."""
+
+
+@dataclass(frozen=True)
+class KaplanMeier:
+    times: np.ndarray
+    """The distinct ones."""
+    at_risk: np.ndarray
+    ended: np.ndarray
+
+    @classmethod
+    def of(cls, time: np.ndarray, event: np.ndarray) -> Self:
+        times, place, counts = np.unique(time, return_inverse=True, return_counts=True)
+        return cls(times, counts[::-1].cumsum()[::-1], np.bincount(place, event, len(times)))
+
+    def of_censoring(self) -> "KaplanMeier":
+        """The chance of still being followed. At one time, events come before censoring."""
+        remaining = self.at_risk - self.ended
+        censored = remaining - np.r_[self.at_risk[1:], 0]
+        return KaplanMeier(self.times, np.maximum(remaining, 1), censored)
+
+    def survival(self, at: np.ndarray | float, just_before: bool = False) -> np.ndarray:
+        steps = np.r_[1, np.cumprod(1 - self.ended / self.at_risk)]
+        return steps[self.times.searchsorted(at, "left" if just_before else "right")]
+
+    def with_interval(self, at: np.ndarray | float, repeats: float = 1) -> np.ndarray:
+        """Survival and the ends of its 95% interval, which is Greenwood's on the log-log scale.
+
+        They are NaN after follow-up has ended. A subject stands for `repeats` rows.
+        """
+        survival = self.survival(at)
+        terms = self.ended / (self.at_risk * np.maximum(self.at_risk - self.ended, 1))
+        variance = repeats * np.r_[0, terms.cumsum()][self.times.searchsorted(at, "right")]
+        with np.errstate(all="ignore"):
+            power = np.exp(-_Z * np.sqrt(variance) / np.log(survival))
+            found = np.array([survival, survival**power, survival ** (1 / power)])
+        return np.where((at > self.times[-1]) & (survival > 0), np.nan, found)
+
+    def followed(self, at: np.ndarray) -> np.ndarray:
+        return np.r_[self.at_risk, 0][self.times.searchsorted(at)]
+
+
+def round_times(low: float, high: float) -> list[float]:
+    """Those of 1, 2, 5, 10, 20 and so on, from the decade of `low` to that of `high`."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    return [float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5)]
+
+
+def curves_by_group(
+    time: np.ndarray, event: np.ndarray, group: np.ndarray, subjects: np.ndarray
+) -> list[Block]:
+    """Each group's curve, on one grid of times."""
+    end = time.max() or 1
+    tick = next(one for one in round_times(end / 10, end) if one * _MOST_TICKS >= end)
+    steps = range(int(end / tick * STEPS_A_TICK) + 1)
+    grid = np.array([float(f"{step * tick / STEPS_A_TICK:.12g}") for step in steps])
+    blocks = []
+    for code in np.unique(group):
+        own = group == code
+        curve = KaplanMeier.of(time[own], event[own])
+        found = curve.with_interval(grid, own.sum() / len(np.unique(subjects[own])))
+        block = {"group": code, "time": grid, "at_risk": curve.followed(grid)}
+        blocks.append(block | dict(zip(("survival", "ci_low", "ci_high"), found, strict=True)))
+    return blocks
+
+
+def score_residuals(
+    Z: np.ndarray, risk: np.ndarray, time: np.ndarray, event: np.ndarray
+) -> np.ndarray:
+    """Each row's pull on the coefficients of Cox's model (Lin and Wei 1989), in Breslow's form."""
+    place, hazard = np.unique(time, return_inverse=True)[1], np.exp(risk - risk.max()) + 1e-150
+    sums = np.array([np.bincount(place, hazard * column) for column in (1, *Z.T)]).T
+    sums = sums[::-1].cumsum(axis=0)[::-1]
+    means, jumps = sums[:, 1:] / sums[:, :1], np.bincount(place, event)[:, None] / sums[:, :1]
+    expected = Z * jumps.cumsum(axis=0)[place] - (jumps * means).cumsum(axis=0)[place]
+    return event[:, None] * (Z - means[place]) - hazard[:, None] * expected
+
+
+def log_rank(time: np.ndarray, event: np.ndarray, group: np.ndarray, subjects: np.ndarray) -> Block:
+    """Whether the groups differ. Where rows share a subject, the variance is the robust one."""
+    from scipy.special import chdtrc
+
+    codes, place = np.unique(group), np.unique(time, return_inverse=True)[1]
+    members = 1.0 * (group[:, None] == codes)
+    at_risk = np.array([np.bincount(place, one)[::-1].cumsum()[::-1] for one in members.T])
+    total, ended = at_risk.sum(axis=0), np.bincount(place, event)
+    shares = at_risk / total
+    observed, expected = event @ members, shares @ ended
+    weights = ended * (total - ended) / np.maximum(total - 1, 1)
+    variance = np.diag(shares @ weights) - (shares * weights) @ shares.T
+    subject = np.unique(subjects, return_inverse=True)[1]
+    if subject.max() + 1 < len(time):
+        pulls = score_residuals(members, np.zeros(len(time)), time, event)
+        totals = np.array([np.bincount(subject, column) for column in pulls.T])
+        variance = totals @ totals.T
+    sizes, axes = np.linalg.eigh(variance)
+    informs = sizes > 1e-9 * max(sizes.max(), 1)
+    statistic = (((observed - expected) @ axes[:, informs]) ** 2 / sizes[informs]).sum()
+    return {
+        "group": codes,
+        "rows": members.sum(axis=0).astype(np.int64),
+        "events": observed.astype(np.int64),
+        "expected": expected,
+        "statistic": statistic,
+        "df": informs.sum(),
+        "p_value": chdtrc(informs.sum(), statistic) if informs.any() else np.nan,
+    }

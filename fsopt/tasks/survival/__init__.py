@@ -1,0 +1,11 @@
+"""Predict how long each row goes without an event, from follow-up that may be censored."""
+
+from fsopt.tasks.common.task import SUPERVISED_TABLES, Task
+
+TASK = Task(
+    spec=f"{__name__}.spec:SurvivalSpec",
+    analysis=f"{__name__}.analysis:ANALYSIS",
+    outline=f"{__name__}.report:Report",
+    tables=f"{SUPERVISED_TABLES} horizons calibration decision_curve kaplan_meier "
+    "baseline_survival proportional_hazards",
+)

@@ -1,0 +1,98 @@
+"""The times at which survival is predicted and judged."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fsopt.datasets.cells.names import spaced
+from fsopt.datasets.table import Table
+from fsopt.errors import InputError
+from fsopt.wording import counted
+
+_CUSTOMARY = {
+    r"\bdays?\b": (1, 7, 14, 30, 90, 180, 365, 730, 1095, 1825, 3650),
+    r"\bweeks?\b": (1, 4, 12, 26, 52, 104, 260),
+    r"\bmonths?\b": (1, 3, 6, 12, 36, 60, 120),
+    r"\b(years?|yrs?)\b": (0.25, 0.5, 1, 3, 5, 10, 20),
+}
+"""By the unit that the time column's name gives."""
+_USUAL_COUNT = 3
+_STILL_FOLLOWED = 0.1
+"""With a smaller share of the rows left, a few of them carry all the weight (Pocock 2002)."""
+_FEW = 10
+"""Fewer events before a horizon, or rows after it, say little about it."""
+_STEPS = 20
+"""Of the Brier score's integral, from 0 to the last horizon."""
+
+
+def written(time: float) -> str:
+    return f"{time:.12g}"
+
+
+def even_steps(horizons: np.ndarray) -> np.ndarray:
+    last = horizons[-1]
+    return np.array([*(float(written(last * step / _STEPS)) for step in range(1, _STEPS)), last])
+
+
+def usual_horizons(table: Table) -> list[float]:
+    """The last few round times that enough rows reach, and by which enough had the event."""
+    from fsopt.results.statistics.follow_up import round_times  # It loads pandas.
+
+    times, of_events = _follow_up(table)
+    first = max(of_events.min(), times[times > 0].min(initial=times.max()))
+    if not first:
+        raise InputError(f"time: every {table.time!r} is 0. Name the length of follow-up.")
+    end = max(np.quantile(times, 1 - _STILL_FOLLOWED), first)
+    named = (found for unit, found in _CUSTOMARY.items() if re.search(unit, spaced(table.time)))
+    rounded = round_times(first, end)
+    closing = (
+        [end] if np.count_nonzero(times >= end) == np.count_nonzero(times == end) >= _FEW else []
+    )
+    for candidates in next(named, ()), rounded:
+        reached = sorted({*(time for time in candidates if time <= end), *closing})
+        enough = [
+            one for one in reached if (of_events <= one).sum() >= min(_FEW, len(of_events) / 2)
+        ]
+        if enough:
+            return enough[-_USUAL_COUNT:]
+    # Follow-up spans too little for a round time, so it takes the fewest digits that fit.
+    shortened = (float(f"{end:.{digits}g}") for digits in range(1, 18))
+    return [next(one for one in shortened if first <= one <= times.max())]
+
+
+def check_horizons(horizons: Sequence[float], table: Table) -> None:
+    times, of_events = _follow_up(table)
+    for horizon in horizons:
+        if horizon > times.max():
+            fault = f"lies beyond the longest follow-up, {written(times.max())}"
+        elif horizon < of_events.min():
+            fault = f"comes before the first event, at {written(of_events.min())}"
+        else:
+            continue
+        raise InputError(
+            f"horizons: {written(horizon)} {fault}, so the data say nothing of it. Give times in "
+            f"the unit of {table.time!r}, as in horizons: "
+            f"[{', '.join(map(written, usual_horizons(table)))}]."
+        )
+
+
+def horizon_notes(horizons: Sequence[float], table: Table, whose: str = "") -> Iterator[str]:
+    times, of_events = _follow_up(table)
+    for horizon in horizons:
+        at, left = f"{table.time} = {written(horizon)}", int((times >= horizon).sum())
+        if not left:
+            yield (
+                f"No row{whose} was followed until {at}, so nothing is scored at that horizon, and "
+                "the Brier score stops where follow-up does."
+            )
+        elif left < _FEW:
+            yield f"Follow-up reaches {at} in only {counted(left, 'row')}{whose}."
+        elif (events := int((of_events <= horizon).sum())) < _FEW:
+            yield f"The figures{whose} at {at} rest on only {counted(events, 'event')}."
+
+
+def _follow_up(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Every time, and those of the events."""
+    assert table.times is not None and table.events is not None
+    return table.times, table.times[table.events > 0]

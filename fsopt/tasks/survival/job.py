@@ -1,0 +1,36 @@
+"""What a survival job records."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsopt.algorithms.hazards import baseline_hazard
+from fsopt.algorithms.pipeline import FINAL, Predictor, Trainer
+from fsopt.results.record import Record, as_model
+from fsopt.tasks.common.supervised_job import SupervisedSource
+from fsopt.tasks.survival.horizons import even_steps
+from fsopt.tasks.survival.prognosis import logs_at, risk_cuts, risk_groups
+
+
+@dataclass(frozen=True)
+class SurvivalSource(SupervisedSource):
+    horizons: tuple[float, ...] = ()
+    time_column: str = ""
+
+    def from_training_rows(
+        self, trainer: Trainer, predictor: Predictor, outputs: np.ndarray
+    ) -> Record:
+        risk = predictor.model.outputs(predictor.encoder.columns)[:, 0]
+        time, event = trainer.training.target.values.T
+        horizons, cuts = np.array(self.horizons), risk_cuts(risk)
+        grid = np.union1d(horizons, even_steps(horizons))
+        prognosis = {
+            "time_column": np.array(self.time_column),
+            "horizons": horizons,
+            "grid": grid,
+            "log_hazard": logs_at(grid, *baseline_hazard(risk, time, event))[None],
+            "shrinkage": np.ones(1),
+        }
+        if trainer.identity == FINAL:
+            return as_model(prognosis | {"risk_cuts": cuts})
+        return prognosis | {"risk_group": risk_groups(outputs[:, 0], cuts)}

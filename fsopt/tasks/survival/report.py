@@ -1,0 +1,10 @@
+"""What the report says of survival."""
+
+from fsopt.results.report.topic import topics_in
+from fsopt.tasks.common.held_out import COMMON_TOPICS, HeldOutOutline
+
+
+class Report(HeldOutOutline):
+    topic_kinds = topics_in(COMMON_TOPICS, f"{__package__}.topics")
+    expected = ("predictions", "feature_frequency", "final_models")
+    skill = "c_index"
