@@ -13,7 +13,7 @@ import fsopt
 from fsopt.cli.check import check_spec
 from fsopt.results.files import read_csv
 from fsopt.results.folder import read_manifest
-from fsopt.results.statistics.sample_size import for_binary, for_survival
+from fsopt.results.statistics.sample_size import for_binary, for_follow_up
 from fsopt.tasks.common.adequacy import criteria, verdict
 from fsopt.tasks.common.first_table import first_table
 from fsopt.tasks.common.topics.checklist import Checklist
@@ -164,7 +164,7 @@ def test_a_survival_outcome_has_its_events_and_follow_up():
     found = first_table(table, None, range(3)).set_index(["feature", "level"])
     assert (found["count"]["died", "event"], found["median"]["days", ""]) == (10, 20.5)
     needed = {row.criterion: row.needed for row in criteria(table)}
-    assert needed == for_survival(3, 10 / times.sum(), 20.5, 20.5).subjects
+    assert needed == for_follow_up(3, 10 / times.sum(), 20.5, 20.5).subjects
 
 
 def test_levels_that_may_name_patients_are_not_listed():

@@ -43,7 +43,7 @@ def for_classes(parameters: int, shares: Sequence[float]) -> Needs:
     return Needs(subjects, rarest.r2, rarest.max_r2)
 
 
-def for_survival(
+def for_follow_up(
     parameters: int, rate: float, follow_up: float, horizon: float, r2: float | None = None
 ) -> Needs:
     """`rate` is events for each unit of time at risk, and `follow_up` the mean time at risk."""

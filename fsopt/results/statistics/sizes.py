@@ -27,3 +27,5 @@ def sizes(jobs: Jobs, analysis: Analysis, blocks: np.ndarray) -> Iterator[Block]
         for row in summary(result, metrics):
             figures = {key: row[key] for key in ("metric", "mean", "ci_low", "ci_high")}
             yield jobs.names | {"n_features": size} | figures
+        if analysis[analysis.headline] not in metrics:  # Tables of the sizes have its column.
+            yield jobs.names | {"n_features": size, "metric": analysis.headline}

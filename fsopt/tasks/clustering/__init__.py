@@ -6,5 +6,6 @@ TASK = Task(
     spec=f"{__name__}.spec:ClusteringSpec",
     analysis=f"{__name__}.analysis:ANALYSIS",
     outline=f"{__name__}.report:Report",
-    tables=f"{SELECTION_TABLES} assignments outcomes cluster_features relieff logistic pca",
+    tables=f"{SELECTION_TABLES} assignments outcomes cluster_features relieff logistic pca "
+    "log_rank kaplan_meier",
 )

@@ -15,6 +15,7 @@ from fsopt.results.record import Record, model_of
 from fsopt.results.statistics.adjust import holm
 from fsopt.results.statistics.groups import COMPARISON, named_comparisons, unit_means, unit_shares
 from fsopt.tasks.clustering.logistic import candidate, stepwise
+from fsopt.tasks.common.kaplan_meier import curves_by_group, log_rank
 
 _LOGISTIC = "outcome feature level event odds_ratio ci_low ci_high p_value step n events reason"
 
@@ -79,7 +80,23 @@ def follow_up(table: Table, method: str, record: Record) -> Recipes:
     }
     if binary:
         recipes["logistic"] = logistic
-    return recipes
+    return recipes | _survival(table, owner, labels + 1)
+
+
+def _survival(table: Table, owner: Block, clusters: np.ndarray) -> Recipes:
+    if table.times is None or table.events is None:
+        return {}
+    subjects = table.samples if table.groups is None else table.groups
+    follow_up = table.times, table.events, clusters, subjects
+
+    def framed(blocks: list[Block]) -> pd.DataFrame:
+        rows = frame_of(owner | block | {"time_column": table.time} for block in blocks)
+        return rows.rename(columns={"group": "cluster"})
+
+    return {
+        "log_rank": lambda: framed([log_rank(*follow_up)]),
+        "kaplan_meier": lambda: framed(curves_by_group(*follow_up)),
+    }
 
 
 def _as_category(outcome: Column) -> Column:

@@ -100,7 +100,7 @@ def _survival(table: Table, events: float, at_risk: float, subjects: float) -> _
     if not events or not at_risk:
         return None
     mean = at_risk / subjects
-    needs = partial(sample_size.for_survival, rate=events / at_risk, follow_up=mean, horizon=mean)
+    needs = partial(sample_size.for_follow_up, rate=events / at_risk, follow_up=mean, horizon=mean)
     return _Outcome(needs, table.event, round(events, 6))
 
 

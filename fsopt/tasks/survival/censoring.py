@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fsopt.results.metrics import Tested
-from fsopt.results.statistics.follow_up import KaplanMeier
+from fsopt.tasks.common.kaplan_meier import KaplanMeier
 
 
 def parts(labels: np.ndarray) -> Iterator[np.ndarray]:

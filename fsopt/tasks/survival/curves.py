@@ -7,8 +7,8 @@ import numpy as np
 from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
 from fsopt.results.measured import Measured, jackknife_blocks
-from fsopt.results.statistics.follow_up import KaplanMeier, curves_by_group
 from fsopt.results.statistics.summary import summary
+from fsopt.tasks.common.kaplan_meier import KaplanMeier, curves_by_group
 from fsopt.tasks.survival.censoring import parts
 from fsopt.tasks.survival.metrics.ranking import auc_at
 from fsopt.tasks.survival.metrics.risks import risks_at

@@ -9,7 +9,7 @@ from fsopt.algorithms.hazards import information, schoenfeld_residuals
 from fsopt.results.analysis import Fitted, Recipes
 from fsopt.results.frames import frame_of, text
 from fsopt.results.statistics.adjust import holm
-from fsopt.results.statistics.follow_up import KaplanMeier
+from fsopt.tasks.common.kaplan_meier import KaplanMeier
 from fsopt.tasks.survival.model import EVENTS_A_TERM, Prognosis
 
 WHOLE_MODEL = "(whole model)"

@@ -8,6 +8,7 @@ import numpy as np
 from fsopt.datasets.cells.names import spaced
 from fsopt.datasets.table import Table
 from fsopt.errors import InputError
+from fsopt.tasks.common.kaplan_meier import round_times
 from fsopt.wording import counted
 
 _CUSTOMARY = {
@@ -19,7 +20,7 @@ _CUSTOMARY = {
 """By the unit that the time column's name gives."""
 _USUAL_COUNT = 3
 _STILL_FOLLOWED = 0.1
-"""With a smaller share of the rows left, a few of them carry all the weight (Pocock 2002)."""
+"""With a smaller share of the rows left, a few of them carry all the weight."""
 _FEW = 10
 """Fewer events before a horizon, or rows after it, say little about it."""
 _STEPS = 20
@@ -37,8 +38,6 @@ def even_steps(horizons: np.ndarray) -> np.ndarray:
 
 def usual_horizons(table: Table) -> list[float]:
     """The last few round times that enough rows reach, and by which enough had the event."""
-    from fsopt.results.statistics.follow_up import round_times  # It loads pandas.
-
     times, of_events = _follow_up(table)
     first = max(of_events.min(), times[times > 0].min(initial=times.max()))
     if not first:
@@ -46,9 +45,8 @@ def usual_horizons(table: Table) -> list[float]:
     end = max(np.quantile(times, 1 - _STILL_FOLLOWED), first)
     named = (found for unit, found in _CUSTOMARY.items() if re.search(unit, spaced(table.time)))
     rounded = round_times(first, end)
-    closing = (
-        [end] if np.count_nonzero(times >= end) == np.count_nonzero(times == end) >= _FEW else []
-    )
+    # A study that followed everyone for a fixed time has a horizon of its own.
+    closing = [end] if end == times.max() and (times == end).sum() >= _FEW else []
     for candidates in next(named, ()), rounded:
         reached = sorted({*(time for time in candidates if time <= end), *closing})
         enough = [

@@ -9,7 +9,7 @@ from fsopt.datasets.table import Table
 from fsopt.results.explanation import Information
 from fsopt.results.model import Answers, LearntModel, Wording
 from fsopt.results.record import Record
-from fsopt.results.statistics.follow_up import score_residuals
+from fsopt.tasks.common.kaplan_meier import score_residuals
 from fsopt.tasks.survival.prognosis import PROGNOSIS, column_name, risk_groups, survival_of
 
 EVENTS_A_TERM = 2

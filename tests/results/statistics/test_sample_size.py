@@ -11,7 +11,7 @@ from scipy import stats
 from fsopt.results.statistics.sample_size import (
     for_binary,
     for_continuous,
-    for_survival,
+    for_follow_up,
     supported_parameters,
 )
 
@@ -23,7 +23,7 @@ def test_the_binary_example():
 
 
 def test_the_survival_example():
-    needs = for_survival(30, rate=0.065, follow_up=2.07, horizon=2, r2=0.051)
+    needs = for_follow_up(30, rate=0.065, follow_up=2.07, horizon=2, r2=0.051)
     assert (needs.minimum, needs.subjects["optimism"]) == (5143, 1039)
 
     def margin(n):

@@ -6,7 +6,7 @@ import numpy as np
 
 from fsopt.algorithms.hazards import Timeline
 from fsopt.results.metrics import PooledMetric, Tested, ratio
-from fsopt.results.statistics.follow_up import score_residuals
+from fsopt.tasks.common.kaplan_meier import score_residuals
 from fsopt.tasks.survival.censoring import Censoring, parts
 from fsopt.tasks.survival.horizons import even_steps
 from fsopt.tasks.survival.risks import cox_slope, held_out_survival, shrunk_risks

@@ -2,11 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-
-from fsopt.results.frames import Block
 
 _Z = 1.959963984540054
 _MOST_TICKS = 6
@@ -49,6 +47,11 @@ class KaplanMeier:
             found = np.array([survival, survival**power, survival ** (1 / power)])
         return np.where((at > self.times[-1]) & (survival > 0), np.nan, found)
 
+    @property
+    def median(self) -> float:
+        """NaN where over half outlast follow-up."""
+        return next(iter(self.times[self.survival(self.times) <= 0.5 + 1e-12]), np.nan)
+
     def followed(self, at: np.ndarray) -> np.ndarray:
         return np.r_[self.at_risk, 0][self.times.searchsorted(at)]
 
@@ -61,7 +64,7 @@ def round_times(low: float, high: float) -> list[float]:
 
 def curves_by_group(
     time: np.ndarray, event: np.ndarray, group: np.ndarray, subjects: np.ndarray
-) -> list[Block]:
+) -> list[dict[str, Any]]:
     """Each group's curve, on one grid of times."""
     end = time.max() or 1
     tick = next(one for one in round_times(end / 10, end) if one * _MOST_TICKS >= end)
@@ -89,7 +92,9 @@ def score_residuals(
     return event[:, None] * (Z - means[place]) - hazard[:, None] * expected
 
 
-def log_rank(time: np.ndarray, event: np.ndarray, group: np.ndarray, subjects: np.ndarray) -> Block:
+def log_rank(
+    time: np.ndarray, event: np.ndarray, group: np.ndarray, subjects: np.ndarray
+) -> dict[str, Any]:
     """Whether the groups differ. Where rows share a subject, the variance is the robust one."""
     from scipy.special import chdtrc
 
@@ -114,6 +119,7 @@ def log_rank(time: np.ndarray, event: np.ndarray, group: np.ndarray, subjects: n
         "rows": members.sum(axis=0).astype(np.int64),
         "events": observed.astype(np.int64),
         "expected": expected,
+        "median": np.array([KaplanMeier.of(time[own], event[own]).median for own in members.T > 0]),
         "statistic": statistic,
         "df": informs.sum(),
         "p_value": chdtrc(informs.sum(), statistic) if informs.any() else np.nan,

@@ -1,0 +1,79 @@
+"""Whether the clusters differ in how long they go without an event."""
+
+from collections.abc import Iterator
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.sheet import Drawing
+from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.words import p_equals, p_value, sentences, tenths
+from fsopt.results.statistics.adjust import LEVEL
+from fsopt.tasks.common.survival_curves import MOST_CURVES, survival_sheet
+
+
+class ClusterSurvival(Topic):
+    section = Section.ANSWER
+
+    def tables(self) -> Iterator[Exhibit]:
+        header = [
+            "Method",
+            "Cluster",
+            "Rows",
+            "Events",
+            "Expected",
+            "Median survival",
+            "Log-rank p",
+        ]
+        note = (
+            "Of each method's best seed. The expected events are those of clusters that do not "
+            "differ. There is no median where over half outlast follow-up."
+        )
+        if len(self.study.rows("log_rank")):
+            title = "Survival by cluster"
+            yield over_datasets(self.study, "log_rank", title, header, self._rows, note, keys=2)
+
+    def _rows(self, dataset: DatasetInfo) -> Rows:
+        return [
+            [
+                *(method, str(row.cluster), f"{row.rows:,}", f"{row.events:,}"),
+                *(tenths(row.expected), tenths(row.median), "" if at else p_value(row.p_value)),
+            ]
+            for method in self.study.labels
+            for at, row in enumerate(self.study.records("log_rank", dataset.name, method))
+        ]
+
+    def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
+        study = self.study
+        for method in study.ranked(dataset.name, study.headline)[:1]:
+            if not (tests := study.records("log_rank", dataset.name, method)):
+                return
+            rows = study.rows("kaplan_meier", dataset.name, method)
+            numbers = [row.cluster for row in tests[:MOST_CURVES]]
+            curves = {f"Cluster {number}": rows[rows["cluster"] == number] for number in numbers}
+            sheet, band = survival_sheet(dataset, curves, [number - 1 for number in numbers])
+            caption = sentences(
+                f"Kaplan-Meier curves of the best seed. By the log-rank test, "
+                f"{p_equals(tests[0].p_value)}.",
+                band,
+                "The other clusters are in kaplan_meier.csv." if tests[MOST_CURVES:] else "",
+            )
+            name = study.stem("kaplan_meier", dataset.name)
+            yield sheet.finish(name, f"Survival in the clusters of {method}", caption)
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        for row in self.study.records("log_rank", dataset.name, best)[:1]:
+            verdict = "differs" if row.p_value < LEVEL else "does not differ"
+            yield (
+                f"Survival {verdict} significantly between the best seed's clusters (log-rank "
+                f"test, {p_equals(row.p_value)})."
+            )
+
+    def methods(self) -> Iterator[str]:
+        if len(self.study.rows("log_rank")):
+            yield (
+                "Follow-up took no part in the clustering. The clusters' survival was compared by "
+                "the log-rank test, with a robust variance where rows share a subject."
+            )
+
+
+TOPICS = (ClusterSurvival,)
