@@ -1,5 +1,6 @@
 """Rows to predict, from a DataFrame."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,4 +50,6 @@ def read_frame_rows(
     if len(rows.X) != len(frame) and _GATHERING.isdisjoint(layout.shape):
         cause = " ".join(rows.notes) or "They are empty."
         raise InputError(f"some rows of the DataFrame are no data, so remove them. {cause}")
+    for caution in rows.cautions:
+        warnings.warn(caution, UserWarning, stacklevel=4)
     return rows

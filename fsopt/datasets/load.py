@@ -1,5 +1,6 @@
 """From a `dataset:` mapping to the table that a task receives."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,11 @@ from fsopt.errors import InputError
 from fsopt.wording import quoted
 
 
-def load_table(spec: DatasetSpec, holds: TargetHolds, folder: Path) -> Table:
-    """Paths are relative to `folder`."""
-    return build_table(read_sources(spec, folder), spec, holds)[0]
+def load_table(
+    spec: DatasetSpec, holds: TargetHolds, folder: Path, covariates: Collection[str] = ()
+) -> Table:
+    """Paths are relative to `folder`. `covariates` are features that are never scaled as genes."""
+    return build_table(read_sources(spec, folder), spec, holds, covariates)[0]
 
 
 def _settled(spec: DatasetSpec, shaped: Shaped, holds: TargetHolds) -> DatasetSpec:
@@ -59,12 +62,14 @@ def _shape_keys(shaped: Shaped, spec: DatasetSpec, subject: Part | None) -> dict
     return keys
 
 
-def build_table(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[Table, Part | None]:
+def build_table(
+    shaped: Shaped, spec: DatasetSpec, holds: TargetHolds, covariates: Collection[str] = ()
+) -> tuple[Table, Part | None]:
     """All that follows the reading of the files. Also returns the `groups` that was found."""
     spec = with_probe_ids(_settled(spec, shaped, holds), shaped)
     shaped, subject = by_subject(shaped, spec)
     if spec.per_subject:
         spec = spec.model_copy(update={"groups": subject})
-    table, found = give_roles(shaped, spec, holds)
+    table, found = give_roles(shaped, spec, holds, covariates)
     layout = table.layout.model_copy(update={"shape": _shape_keys(shaped, spec, subject)})
     return replace(table, layout=layout), subject if spec.per_subject else found

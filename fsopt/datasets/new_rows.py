@@ -23,6 +23,7 @@ from fsopt.datasets.cells.values import (
     truth,
 )
 from fsopt.datasets.roles.counts import log_counts_per_million
+from fsopt.datasets.roles.new_genes import SHARE_OF_GENES, on_model_scale, present_genes
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.blocks import has_blocks, one_block
 from fsopt.datasets.shaping.gathering import present
@@ -38,8 +39,6 @@ from fsopt.wording import quoted
 
 # A workbook shows 35% and stores 0.35, so there a bare number is a fraction.
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_SHARE_OF_GENES = 0.9
-"""With fewer of the training table's genes, a sample's total is no longer comparable."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,8 @@ class NewRows:
     """The whole file, with the same rows."""
     unknown: np.ndarray
     """Rows by features: True where X has NaN for a category that the model has never seen."""
+    cautions: Sequence[str] = ()
+    """Those of the notes that say how the values were normalised."""
 
 
 class _CellError(Exception):
@@ -184,9 +185,22 @@ def _in_training_style(read: Callable[[str | None], Shaped], layout: Layout) -> 
 
 def as_written(value: float, feature: str, layout: Layout) -> str:
     """A feature's value with the training file's unit and decimal mark."""
-    unit = layout.units.get(feature, "")
+    unit, normalization = layout.units.get(feature, ""), layout.normalization
+    if normalization and normalization.is_cell_by_cell and feature in normalization.normalized:
+        value = 2**value
     text = f"{100 * value if unit == '%' else value:.7g}".replace(".", layout.decimal or ".")
     return f"{text}%" if unit == "%" else f"{text} {unit}".strip()
+
+
+def why_not_typed(layout: Layout) -> str:
+    """Why a model cannot take a row that is typed into a form, or "" if it can."""
+    if layout.normalization is None or layout.normalization.is_cell_by_cell:
+        return ""
+    return (
+        f"This model's values are {layout.normalization.unit}, which takes all "
+        f"{len(layout.normalization.genes):,} measurements of a sample, so they cannot be typed "
+        "into a form. Give the whole file to fsopt predict."
+    )
 
 
 def read_typed_row(
@@ -196,6 +210,10 @@ def read_typed_row(
     layout: Layout,
 ) -> tuple[np.ndarray, dict[int, str]]:
     """One row from a text for each feature, and by position why a text cannot be read."""
+    normalization = layout.normalization
+    scaled = [bool(normalization and name in normalization.normalized) for name in features]
+    if why := why_not_typed(layout):
+        return np.full(len(features), np.nan), dict.fromkeys(np.flatnonzero(scaled).tolist(), why)
     # A level picked from the model's own list is no raw cell, so no code applies to it again.
     picked = {at: list(own).index(typed[at]) for at, own in levels.items() if typed[at] in own}
     cells = ["" if at in picked else text for at, text in enumerate(typed)]
@@ -217,6 +235,10 @@ def read_typed_row(
     grid = _in_training_style(read, layout).grid
     (row,), errors = _features(grid, range(len(cells)), features, levels, layout)
     row[list(picked)] = list(picked.values())
+    if normalization:
+        row[scaled] = on_model_scale(
+            grid, normalization, row[None, scaled], normalization.features
+        )[0][0]
     return row, {at: error.reason for at, error in errors.items()} | unclear
 
 
@@ -233,7 +255,8 @@ def _read_file(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
         wanted = next((layout.probes.get(name, name) for name in features), None)
         return read_samples(path, spec.model_copy(update={"decimal": mark}), wanted)
 
-    shaped = _in_training_style(read, layout).with_zeros(features)
+    genes = layout.normalization.genes if layout.normalization else ()
+    shaped = _in_training_style(read, layout).with_zeros([*features, *genes])
     grid = shaped.grid
     if grid.places.headed or grid.places.turned:
         return shaped
@@ -251,10 +274,10 @@ def _read_file(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
     return shaped
 
 
-def _under_shown_names(grid: Grid, features: Sequence[str], layout: Layout) -> Grid:
+def _under_shown_names(grid: Grid, layout: Layout) -> Grid:
     names = list(grid.names)
-    for name in features:
-        if name in layout.probes and (column := grid.named(layout.probes[name])) is not None:
+    for name, probe in layout.probes.items():
+        if (column := grid.named(probe)) is not None:
             names[column] = name
     return replace(grid, names=names)
 
@@ -306,7 +329,7 @@ def _read(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
         spec = spec.model_copy(update={"block": None})
     shaped = one_block(shaped, spec, lambda _: False)
     shaped = _by_subject(shaped, spec, layout)
-    shaped = shaped.with_grid(_under_shown_names(shaped.grid, features, layout))
+    shaped = shaped.with_grid(_under_shown_names(shaped.grid, layout))
     return _with_unmeasured(shaped, features) if is_long else shaped
 
 
@@ -329,6 +352,48 @@ def _ids(grid: Grid, used: set[int], layout: Layout) -> Column | None:
     return None
 
 
+def _numbers(
+    grid: Grid,
+    columns: Mapping[str, int],
+    levels: Mapping[int, Sequence[str]],
+    layout: Layout,
+    library: list[int],
+    fractions: bool,
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """These named columns, where they hold an unknown category, and notes on that.
+
+    `library` holds the columns that counts are totalled over, if these are counts.
+    """
+    names, positions = list(columns), list(columns.values())
+    X, errors = _features(grid, positions, names, levels, layout, fractions)
+    notes, unknown = [], np.zeros(X.shape, bool)
+    for at, error in errors.items():
+        text = f"{grid.where(error.row, positions[at])}: {error.reason}"
+        if not isinstance(error, _UnknownLevelError):
+            raise InputError(text)
+        X[:, at], unknown[:, at] = error.values, error.rows
+        notes.append(text)
+    if library:
+        is_count = np.array([layout.is_gene(name) for name in names], bool)
+        counted = np.array(positions, np.intp)[is_count].tolist()
+        X[:, is_count] = log_counts_per_million(_recoded(grid, layout), counted, library)
+    return X, unknown, notes
+
+
+def _library(
+    grid: Grid, columns: Mapping[str, int], ids: Column | None, layout: Layout
+) -> list[int]:
+    others = {*grid.annotations, *layout.not_genes, *([ids.name] if ids else [])}
+    covariates = {column for name, column in columns.items() if not layout.is_gene(name)}
+    genes = [j for j, name in enumerate(grid.names) if name not in others and j not in covariates]
+    if len(genes) < SHARE_OF_GENES * layout.genes:
+        raise InputError(
+            f"{grid.origin} has {len(genes):,} genes. Counts are scaled by each sample's "
+            f"total, so give all {layout.genes:,} genes of the training table."
+        )
+    return genes
+
+
 def read_new_rows(
     path: Path,
     features: Sequence[str],
@@ -336,35 +401,27 @@ def read_new_rows(
     counts: bool,
     layout: Layout,
 ) -> NewRows:
-    """Read `features` by name. `levels` is keyed by position in `features`."""
+    """Read `features` by name, onto the model's scale. `levels` is keyed by position in them."""
+    layout = layout.for_features(features)
     shaped = _read(Path(path), features, layout)
-    grid = shaped.grid
-    found = [grid.named(name) for name in features]
-    if absent := [name for name, column in zip(features, found, strict=True) if column is None]:
-        absent = [layout.probes.get(name, name) for name in absent]
+    grid, normalization = shaped.grid, layout.normalization
+    found = {name: grid.named(name) for name in features}
+    columns = {name: column for name, column in found.items() if column is not None}
+    if absent := [layout.probes.get(name, name) for name in features if name not in columns]:
         raise InputError(
             f"{grid.origin} lacks {quoted(absent)}, which the model needs. "
             f"It has {quoted(grid.names)}.{grid.places.encoding_advice}"
         )
-    columns = [column for column in found if column is not None]
-    ids = _ids(grid, set(columns), layout)
-    notes, unknown = list(shaped.notes), np.zeros((len(grid.values), len(features)), bool)
-    if counts:
-        others = {*grid.annotations, *layout.not_genes, *([ids.name] if ids else [])}
-        genes = [j for j, name in enumerate(grid.names) if name not in others]
-        if len(genes) < _SHARE_OF_GENES * layout.genes:
-            raise InputError(
-                f"{grid.origin} has {len(genes):,} genes. Counts are scaled by each sample's "
-                f"total, so give all {layout.genes:,} genes of the training table."
-            )
-        X = log_counts_per_million(_recoded(grid, layout), columns, genes)
-    else:
-        fractions = Path(path).suffix.casefold() in _WORKBOOKS
-        X, errors = _features(grid, columns, features, levels, layout, fractions)
-        for at, error in errors.items():
-            text = f"{grid.where(error.row, columns[at])}: {error.reason}"
-            if not isinstance(error, _UnknownLevelError):
-                raise InputError(text)
-            X[:, at], unknown[:, at] = error.values, error.rows
-            notes.append(text)
-    return NewRows(np.ascontiguousarray(X), np.arange(1, len(X) + 1), ids, notes, shaped, unknown)
+    genes, cautions = present_genes(grid, normalization) if normalization else ({}, [])
+    ids = _ids(grid, {*columns.values(), *genes.values()}, layout)
+    library = _library(grid, columns, ids, layout) if counts else []
+    fractions = Path(path).suffix.casefold() in _WORKBOOKS
+    X, unknown, notes = _numbers(grid, columns, levels, layout, library, fractions)
+    if normalization:
+        values = _numbers(grid, genes, {}, layout, library, fractions)[0]
+        scaled, adjusted = on_model_scale(_recoded(grid, layout), normalization, values, [*genes])
+        X[:, [name in normalization.normalized for name in features]] = scaled
+        cautions += adjusted
+    shaped = shaped.with_grid(grid, *cautions)
+    samples, notes = np.arange(1, len(X) + 1), [*shaped.notes, *notes]
+    return NewRows(np.ascontiguousarray(X), samples, ids, notes, shaped, unknown, cautions)

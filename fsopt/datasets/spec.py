@@ -2,11 +2,12 @@
 
 import re
 from pathlib import PurePath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fsopt.datasets.builtin import BUILTINS
+from fsopt.datasets.normalizing.steps import Step
 from fsopt.errors import choices
 from fsopt.settings import Settings
 
@@ -24,6 +25,7 @@ _WHOLE_TABLE_KEYS: tuple[str, ...] = (
     "categories",
     "per_subject",
     "annotation",
+    "normalize",
 )
 # What an entry of `sources` takes from the mapping around it.
 _INHERITED = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names"}
@@ -110,6 +112,19 @@ class PerSubject(Settings):
     """None is the outcome of the visit that is taken."""
 
 
+def _steps(given: Any) -> Any:
+    steps = [str(step).strip().lower() for step in _as_list(given or None)]
+    allowed = get_args(Step)
+    for step in steps:
+        if step not in allowed:
+            raise ValueError(f"no step is called {step!r:.40}. {choices(step, allowed)}")
+    if "median" in steps and "quantile" in steps:
+        raise ValueError("give median or quantile, not both: quantile also evens out the medians.")
+    if steps != (ordered := [step for step in allowed if step in steps]):
+        raise ValueError(f"each step runs once, in a fixed order. Write [{', '.join(ordered)}].")
+    return steps
+
+
 def _pivot(given: Any) -> Pivot | Literal[False] | None:
     return given if given is None or given is False else Pivot.model_validate(given)
 
@@ -155,6 +170,7 @@ class DatasetSpec(Settings):
     expression: Text | None = None
     platform: Text | None = None
     counts: bool | None = None
+    normalize: Annotated[tuple[Step, ...], BeforeValidator(_steps)] = ()
     block: Annotated[str | Literal[False] | None, BeforeValidator(_text_or_false)] = None
     """None looks for blocks of columns, and False says that each column is another sample."""
     annotation: Annotated[Annotation | None, _PathAlone] = None
@@ -238,6 +254,10 @@ class DatasetSpec(Settings):
             raise ValueError("platform goes with geo.")
         if self.pivot and self.features_in_rows:
             raise ValueError("a table is either long, for pivot, or has its features_in_rows.")
+        if self.counts and "log2" in self.normalize:
+            raise ValueError(
+                "counts are turned into logarithms already. Remove log2 from normalize."
+            )
         if self.per_subject and self.groups is False:
             raise ValueError("per_subject needs subjects. Name their column with groups.")
         return self

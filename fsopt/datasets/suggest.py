@@ -1,6 +1,7 @@
 """The `dataset:` mapping that `fsopt init` writes for a user's file."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from fsopt.datasets.cells.values import parse
 from fsopt.datasets.load import build_table
 from fsopt.datasets.roles.cautions import classes_cut_from_target, giveaways
 from fsopt.datasets.roles.pairing import survival_columns
+from fsopt.datasets.roles.proposal import propose_steps
 from fsopt.datasets.roles.subjects.find import UnclearSubjectsError
 from fsopt.datasets.roles.target import is_sparse_for_classes
 from fsopt.datasets.shaped import Shaped
@@ -212,6 +214,17 @@ def _as_classes_or_numbers(draft: _Draft, shaped: Shaped) -> _Built:
     return built
 
 
+def _normalized(built: _Built, shaped: Shaped) -> _Built:
+    """With the steps that the values call for, unless the user has chosen, or they do not suit."""
+    draft, holds, table, _ = built
+    steps, why = ([], "") if "normalize" in draft.dataset else propose_steps(table)
+    if steps:
+        with suppress(InputError):
+            built = _attempt(draft, shaped, holds, normalize=steps)
+            built[0].comments["normalize"] = f"a guess: {why}"
+    return built
+
+
 def suggest(
     path: Path | str,
     target: str | None,
@@ -236,7 +249,7 @@ def suggest(
         built = _as_survival(draft, shaped, is_asked_for=holds is not None)
     if built is None:
         built = _attempt(draft, shaped, holds) if holds else _as_classes_or_numbers(draft, shaped)
-    draft, holds, table, subjects = built
+    draft, holds, table, subjects = _normalized(built, shaped)
     dataset, comments, unclear = draft.dataset, draft.comments, draft.unclear
     if unclear:
         dataset["groups"], comments["groups"] = None, f"choose {unclear.choices}, or false"

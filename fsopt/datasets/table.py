@@ -53,11 +53,13 @@ class Layout(BaseModel, frozen=True):
         target = self.shape.get("target", {}) | {"column": column}
         return self.model_copy(update={"shape": self.shape | {"target": target}})
 
+    def is_gene(self, feature: str) -> bool:
+        """For counts."""
+        return self.probes.get(feature, feature) not in self.not_genes
+
     def scale_of(self, feature: str, counts: bool) -> str:
         """What a model's values of a feature are, if they are not the file's own."""
-        scales = ["log2(counts per million + 1)"] if counts else []
-        if self.probes.get(feature, feature) in self.not_genes:
-            return ""
+        scales = ["log2(counts per million + 1)"] if counts and self.is_gene(feature) else []
         if self.normalization and feature in self.normalization.normalized:
             scales.append(self.normalization.unit)
         return ", ".join(scales)

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from fsopt.datasets.normalizing.batches import Moments
-from fsopt.datasets.normalizing.profiles import Step
 from fsopt.datasets.normalizing.scale import CommonScale
+from fsopt.datasets.normalizing.steps import Step
 
 _UNITS = {
     "log2": "log2",

@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fsopt.datasets.normalizing.batches import Moments, adjust
-from fsopt.datasets.normalizing.profiles import Profiles, Step
+from fsopt.datasets.normalizing.profiles import Profiles
 from fsopt.datasets.normalizing.scale import CommonScale
+from fsopt.datasets.normalizing.steps import Step
 
 
 class Normalized(NamedTuple):

@@ -1,13 +1,12 @@
 """All that normalising needs of each sample on its own, which no split can change."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
+from fsopt.datasets.normalizing.steps import Step
 from fsopt.slabs import slabs
-
-Step = Literal["log2", "median", "quantile", "batch"]
 
 NO_LOG = -1e4
 """Stands for the logarithm of zero or less. It is finite, so that it can be interpolated."""

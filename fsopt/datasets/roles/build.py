@@ -1,6 +1,6 @@
 """The order in which columns get their roles."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +10,12 @@ from fsopt.datasets.cells.identifiers import numeric_identifiers
 from fsopt.datasets.roles import wild_cells
 from fsopt.datasets.roles.assign import assign_roles
 from fsopt.datasets.roles.cautions import reviewer_notes, signs_of_leaks
-from fsopt.datasets.roles.counts import log_counts_per_million
+from fsopt.datasets.roles.counts import log_counts_per_million, scaled_counts
 from fsopt.datasets.roles.features import Features, read_outcomes, select_features
 from fsopt.datasets.roles.follow_up import FollowUp, read_follow_up, refuse_intervals
+from fsopt.datasets.roles.genes import Genes, find_genes
 from fsopt.datasets.roles.hindsight import without_hindsight
+from fsopt.datasets.roles.normalized import with_normalization
 from fsopt.datasets.roles.studies import cohorts_of, external_rows, read_studies
 from fsopt.datasets.roles.subjects.find import find_subjects
 from fsopt.datasets.roles.subjects.ids import Rows
@@ -82,7 +84,24 @@ def _encoded(
     return _Target(name, y, classes, notes=[merged] if len(set(cells)) > len(classes) else [])
 
 
-def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[Table, Part | None]:
+def _gene_values(
+    grid: Grid, features: Features, genes: list[int], library: list[int]
+) -> np.ndarray:
+    """`library` holds the columns that counts are totalled over, if these are counts."""
+    if library:
+        return log_counts_per_million(grid, genes, library)
+    if genes == features.columns:
+        return features.X
+    values = grid.matrix(genes)
+    for at, column in enumerate(genes):
+        if column in grid.words:
+            values[:, at] = features.X[:, features.columns.index(column)]
+    return values
+
+
+def give_roles(
+    shaped: Shaped, spec: DatasetSpec, holds: TargetHolds, covariates: Collection[str] = ()
+) -> tuple[Table, Part | None]:
     """The table, and the `groups` that was found, if any."""
     whole = grid = shaped.grid
     row_numbers = numeric_identifiers(grid)
@@ -122,11 +141,14 @@ def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[T
     features = features.without({ids.column for ids in subjects.ids} - roles.asked_for)
     _require_features(grid, spec, features, subjects.notes)
 
-    X, counts, genes = features.X, None, []
+    X, counts, genes, library = features.X, None, Genes([], []), list[int]()
+    if spec.counts or spec.normalize:
+        unused = set(row_numbers).difference(features.columns)
+        genes = find_genes(shaped, spec, roles, features, covariates, unused)
     if spec.counts:
-        genes = [j for j in roles.free if j not in grid.words and j not in row_numbers]
-        X = log_counts_per_million(grid, features.columns, genes)
-        counts = np.ascontiguousarray(features.X, dtype=np.int64)
+        numeric = set(roles.free).difference(grid.words, row_numbers, genes.covariates)
+        library = sorted(numeric.union(genes.columns))
+        X, counts = scaled_counts(grid, features, genes.covariates, library)
     else:
         notes += wild_cells.about_features(grid, X, features.columns, features.levels)
     names = [grid.names[column] for column in features.columns]
@@ -151,9 +173,14 @@ def give_roles(shaped: Shaped, spec: DatasetSpec, holds: TargetHolds) -> tuple[T
         outcomes=read_outcomes(grid, roles.outcomes, roles.categories),
         simulated=spec.is_simulated,
         source=shaped.source,
-        layout=_layout(shaped, spec, roles.target, features.units, genes),
+        layout=_layout(shaped, spec, roles.target, features.units, library),
     )
     markers, giveaways = signs_of_leaks(table)
     notes += [*subjects.notes, *markers, *reviewer_notes(table, study_names)]
     suspicions += [*shaped.suspicions, *subjects.suspicions, *giveaways]
-    return replace(table, notes=tuple(notes), suspicions=tuple(suspicions)), subjects.key
+    table = replace(table, notes=tuple(notes), suspicions=tuple(suspicions))
+    if spec.normalize:
+        values = _gene_values(grid, features, genes.columns, library)
+        shown = [shaped.shown.get(grid.names[j], grid.names[j]) for j in genes.columns]
+        table = with_normalization(table, grid, spec, values, shown)
+    return table, subjects.key

@@ -3,8 +3,22 @@
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.roles.features import Features
 from fsopt.errors import InputError
 from fsopt.slabs import slabs
+
+
+def scaled_counts(
+    grid: Grid, features: Features, covariates: list[int], genes: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The features on the log scale, and as counts. A covariate stays as it is, with no reads."""
+    is_count = ~np.isin(features.columns, covariates)
+    X = log_counts_per_million(grid, np.array(features.columns)[is_count].tolist(), genes)
+    if is_count.all():
+        return X, np.ascontiguousarray(features.X, dtype=np.int64)
+    whole = features.X.copy()
+    whole[:, is_count] = X
+    return whole, np.where(is_count, features.X, 0).astype(np.int64)
 
 
 def log_counts_per_million(grid: Grid, columns: list[int], genes: list[int]) -> np.ndarray:

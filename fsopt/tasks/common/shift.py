@@ -24,6 +24,10 @@ CAUSES = {
 _WIDE = 100
 """Among more features, a few always differ. Only those of a final model then raise an alarm."""
 _MOST_DETAILS = 8
+_NORMALIZE = (
+    "For genes or proteins, train with dataset.normalize: quantile puts every sample on one "
+    "scale, and batch also takes off each column's own shift."
+)
 
 
 def shift_notes(table: Table, external: np.ndarray) -> list[str]:
@@ -54,9 +58,11 @@ def scale_alarms(tables: Mapping[str, "pd.DataFrame"]) -> Iterator[tuple[str, li
             details.append(f"shift.csv lists {len(found) - _MOST_DETAILS:,} more.")
         if rows["whole_table"].iloc[0]:
             what = "as a whole is"
-            remedy = "Bring both tables to one scale, as by the same normalisation."
+            remedy = f"Bring both tables to one scale. {_NORMALIZE}"
         elif len(found):
             what, remedy = f"has {counted(len(found), 'feature')}", "Convert the external values."
+            if rows["feature"].nunique() > _WIDE:
+                remedy += f" {_NORMALIZE}"
         else:
             continue
         yield (

@@ -37,8 +37,9 @@ class TableSpec(Spec):
 
     def datasets(self, methods: list[Any], folder: Path) -> list[Dataset]:
         datasets: dict[str, Dataset] = {}
+        covariates = {*getattr(self, "baseline", ()), *getattr(self, "subgroups", ())}
         for entry in self.dataset:
-            table = load_table(entry, self.target_holds, folder)
+            table = load_table(entry, self.target_holds, folder, covariates)
             table = replace(table, notes=(*table.notes, *imputation_notes(table)))
             try:
                 prepared = self.prepared(table, methods)
@@ -83,6 +84,8 @@ def table_info(table: Table) -> DatasetInfo:
         if (values := getattr(table, name)) is not None:
             digest.update(name.encode())
             digest.update(np.ascontiguousarray(values).data)
+    if table.normalizer:
+        digest.update(repr(table.normalizer.steps).encode())
     suffix = SIMULATED_SUFFIX if table.simulated else ""
     return DatasetInfo(
         name=table.name.removesuffix(suffix) + suffix,
