@@ -22,6 +22,8 @@ _GRIDS = 8
 """Each leaves out other columns, and gives a pair that a cell's wall parted another chance."""
 _GRID_AXES = 8
 """Enough that unrelated rows seldom share a cell."""
+_CROWD, _CROWD_SHARE = 8, 1 / 3
+"""So many different rows, and such a share of a cohort, are no copies of one subject."""
 _PAIRS_AT_ONCE = 4096
 """Bounds the memory of comparing pairs with the reference rows."""
 
@@ -134,8 +136,20 @@ def equal_rows(X: np.ndarray) -> np.ndarray:
     return renumbered(hashes)
 
 
-def find_copies(X: np.ndarray) -> np.ndarray:
+def find_copies(X: np.ndarray, cohorts: np.ndarray | None = None) -> np.ndarray:
     """A code for each row, shared by copies. Natural repeats of coarse columns are none."""
+    copies = _on_one_scale(X)
+    cohorts = np.zeros(len(X), np.intp) if cohorts is None else cohorts
+    # Beside much larger values, a whole cohort looks like one row. Its own scale tells them apart.
+    for code in np.flatnonzero(np.bincount(copies) >= _CROWD):
+        rows = copies == code
+        shares = np.bincount(cohorts[rows], minlength=cohorts.max() + 1) / np.bincount(cohorts)
+        if shares.max() > _CROWD_SHARE and equal_rows(X[rows]).max() + 1 >= _CROWD:
+            copies[rows] = copies.max() + 1 + _on_one_scale(X[rows])
+    return renumbered(copies)
+
+
+def _on_one_scale(X: np.ndarray) -> np.ndarray:
     alone = np.arange(len(X))
     if not (np.fmin.reduce(X) < np.fmax.reduce(X)).any():
         return alone

@@ -95,7 +95,7 @@ def find_subjects(
     """`splits` is false for a task that holds no rows out, where nothing can leak."""
     # The grid only names rows here, so its columns need no copy.
     grid, X = rows.grid.take_columns([]).take_rows(rows.chosen), features.X
-    copies, result = find_copies(X), Subjects()
+    copies, result = find_copies(X, rows.cohorts), Subjects()
     if spec.groups:
         given = _given(rows, spec.groups)
         search, result.notes = Search(given.codes), [f"groups: {text}" for text in given.remarks]
