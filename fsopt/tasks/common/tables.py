@@ -37,7 +37,7 @@ class TableSpec(Spec):
 
     def datasets(self, methods: list[Any], folder: Path) -> list[Dataset]:
         datasets: dict[str, Dataset] = {}
-        covariates = {*getattr(self, "baseline", ()), *getattr(self, "subgroups", ())}
+        covariates = getattr(self, "baseline", ())
         for entry in self.dataset:
             table = load_table(entry, self.target_holds, folder, covariates)
             table = replace(table, notes=(*table.notes, *imputation_notes(table)))
