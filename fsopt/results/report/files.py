@@ -11,13 +11,18 @@ from fsopt.results.report.tables.markdown import markdown
 
 
 def render_report(
-    study: Outline, drawings: Iterable[Drawing] | None = None, subjects: bool = True
+    study: Outline,
+    drawings: Iterable[Drawing] | None = None,
+    subjects: bool = True,
+    withheld: Iterable[str] = (),
 ) -> dict[str, bytes]:
     """Each file's content by its relative name. Any table may be absent or empty.
 
     `drawings` are given where others draw them, and are waited for last. Without `subjects`,
-    figures that show single subjects are left out.
+    figures that show single subjects are left out. `withheld` names the CSV files, by stem, that
+    will not lie beside the page.
     """
+    study.withheld.update(withheld)
     tables = [table for table in study.tables() if any(table.groups)]
     by_stem = dict(zip(_stems([table.name for table in tables]), tables, strict=True))
     files = {}

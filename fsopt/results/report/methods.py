@@ -1,23 +1,28 @@
-"""The methods paragraph, written from the manifest."""
+"""The section on methods, written from the manifest."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from fsopt.results.report.outline import Outline
 from fsopt.results.report.words import sentences
 from fsopt.wording import counted, listed
 
 
-def methods_text(study: Outline) -> list[str]:
+def methods_text(study: Outline) -> dict[str, list[str]]:
+    """Paragraphs, by heading."""
     manifest = study.manifest
-    described = [f"{method.label}: {method.description}" for method in manifest.methods]
     versions = ", ".join(f"{name} {version}" for name, version in manifest.libraries.items())
-    return [
-        sentences(*study.design(_runs(manifest.seeds))),
-        sentences(*described),
-        sentences(*study.analysed(), *_statistics(study)),
-        sentences(*study.topic_methods()),
-        f"Software installed: {versions}; on {manifest.platform}.",
-    ]
+    # In a validation, borrowed topics would tell how the model's own study was run.
+    topics = [topic for topic in study.topics if not study.frozen or topic.study is study]
+    by_section = groupby(topics, lambda topic: topic.section)
+    analysis = [sentences(*(s for one in part for s in one.methods())) for _, part in by_section]
+    parts = {
+        "Design": [sentences(*study.design(_runs(manifest.seeds)))],
+        "Each method": [f"{study.called(m.label)}: {m.description}" for m in manifest.methods],
+        "Analysis": list(filter(None, [*analysis, *_paired_tests(study)])),
+        "Software": [f"The software installed was {versions}, on {manifest.platform}."],
+    }
+    return {heading: paragraphs for heading, paragraphs in parts.items() if paragraphs}
 
 
 def _runs(seeds: list[int]) -> str:
@@ -26,22 +31,10 @@ def _runs(seeds: list[int]) -> str:
     return f"{counted(len(seeds), 'seed')} ({which})"
 
 
-def _statistics(study: Outline) -> Iterator[str]:
-    def has(table: str) -> bool:
-        return not study.rows(table).empty
-
-    if has("comparisons"):
+def _paired_tests(study: Outline) -> Iterator[str]:
+    if len(study.rows("comparisons")):
         yield (
             f"Methods were compared in pairs by {study.paired_test}. P-values are two-sided, "
             f"Holm-adjusted over the pairs of one {study.unit} and metric, and called significant "
             "below 0.05."
-        )
-    if has("ranks"):
-        yield f"Across {study.unit}s, mean ranks were compared by Friedman's and Nemenyi's tests."
-    if has("stability"):
-        yield "Selection stability is Nogueira's measure."
-    if has("permutation_tests"):
-        yield (
-            "The whole pipeline was rerun on shuffled labels "
-            f"{counted(study.manifest.permutations, 'time')}, and set against the first seed."
         )

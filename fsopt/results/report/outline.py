@@ -1,64 +1,40 @@
-"""What a report holds, in order. A task derives its own from this, and adds what only it has."""
+"""What a report holds. A task derives its own from this, and lists the topics that only it has."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.figures import across, search
-from fsopt.results.report.figures import scores as score_figures
 from fsopt.results.report.figures.sheet import Drawing, house_style
 from fsopt.results.report.study import MOST_DRAWN_DATASETS, Study
-from fsopt.results.report.tables import scores, selection, tests
 from fsopt.results.report.tables.exhibit import Exhibit
-from fsopt.results.report.topic import Notice, Topic
+from fsopt.results.report.topic import TITLES, Section, Topic, topics_in
 from fsopt.wording import counted
+
+_SHARED_TOPICS = topics_in(f"{__package__}.topics")
 
 
 class Outline(Study):
     expected: ClassVar[tuple[str, ...]] = ()
     """Tables whose absence the page mentions."""
-    paired_test = "Wilcoxon's signed-rank test over seeds"
     topic_kinds: ClassVar[tuple[type[Topic], ...]] = ()
+    """Besides those that every report has."""
+    titles: ClassVar[dict[Section, str]] = TITLES | {Section.DATA: "What was studied"}
+    paired_test = "Wilcoxon's signed-rank test over seeds"
 
     @cached_property
     def topics(self) -> list[Topic]:
-        return [kind(self) for kind in self.topic_kinds]
-
-    @property
-    def several(self) -> bool:
-        return len(self.manifest.distinct_datasets) > 1
+        """In the order of the page."""
+        kinds = [*_SHARED_TOPICS, *self.topic_kinds]
+        replaced = {base for kind in kinds for base in kind.__mro__[1:]}
+        kinds.sort(key=lambda kind: (kind.section, kind.order))
+        return [kind(self) for kind in kinds if kind not in replaced]
 
     def tables(self) -> Iterator[Exhibit]:
-        several = self.side_by_side or self.several
-        if several:
-            yield scores.means(self)
-        yield from self.score_tables()
-        if several:
-            yield from tests.p_values(self)
-        yield from self.test_tables()
-        yield from self.selection_tables()
-        yield from self.data_tables()
-        for topic in self.topics:
-            yield from topic.tables()
-        yield scores.missing(self)
-        yield from scores.timings(self)
-
-    def score_tables(self) -> Iterable[Exhibit]:
-        if not self.side_by_side:
-            yield scores.spreads(self, "Scores")
-
-    def test_tables(self) -> Iterable[Exhibit]:
-        if not self.side_by_side:
-            yield tests.pairs(self)
-        yield from tests.ranks(self)
-        yield tests.permutations(self)
-
-    def selection_tables(self) -> Iterable[Exhibit]:
-        return selection.tables(self)
-
-    def data_tables(self) -> Iterable[Exhibit]:
-        return ()
+        for at, topic in enumerate(self.topics):
+            for table in topic.tables():
+                yield replace(table, topic=at)
 
     @property
     def drawn_datasets(self) -> list[DatasetInfo]:
@@ -70,54 +46,19 @@ class Outline(Study):
         self, datasets: list[DatasetInfo] | None = None, overall: bool = True
     ) -> list[Drawing]:
         """All of them, unless the work is shared out."""
+        drawn: list[Drawing] = []
         with house_style():
-            drawn = list(self.overall_figures()) if overall else []
+            for at, topic in enumerate(self.topics if overall else ()):
+                drawn += (replace(one, topic=at) for one in topic.overall_figures())
             for dataset in self.drawn_datasets if datasets is None else datasets:
-                drawn += score_figures.figures(self, dataset)
-                drawn += self.dataset_figures(dataset)
-                for topic in self.topics:
-                    drawn += topic.figures(dataset)
-                drawn += search.figures(self, dataset)
+                for at, topic in enumerate(self.topics):
+                    found = topic.figures(dataset)
+                    drawn += (replace(one, topic=at, dataset=dataset.name) for one in found)
         return drawn
-
-    def overall_figures(self) -> Iterator[Drawing]:
-        if self.several:
-            yield from across.figures(self)
-        elif len(self.datasets) > 1:
-            yield from across.convergence_figures(self)
-
-    def dataset_figures(self, dataset: DatasetInfo) -> Iterable[Drawing]:
-        return ()
-
-    def points(self, dataset: DatasetInfo, best: str) -> Iterable[str]:
-        """What the finding says of a dataset's best method, besides its score and its rivals."""
-        return ()
-
-    def empty_panels(self, dataset: DatasetInfo) -> Iterable[str]:
-        return ()
-
-    def doubts(self, dataset: DatasetInfo, method: str) -> str:
-        """Why a method's features may mean nothing, if there is such a reason."""
-        return ""
-
-    def remarks(self, described: list[DatasetInfo]) -> Iterable[str]:
-        """The finding's last words."""
-        return ()
 
     def design(self, runs: str) -> Iterable[str]:
         """The first sentences of the methods. `runs` names the seeds."""
         return [f"Each method ran once for each of {runs}."]
-
-    def analysed(self) -> Iterable[str]:
-        """Sentences on the task's own statistics."""
-        return ()
-
-    def topic_methods(self) -> Iterable[str]:
-        return [text for topic in self.topics for text in topic.methods()]
-
-    def notices(self) -> Iterable[Notice]:
-        """Besides those of its topics."""
-        return ()
 
     @property
     def scope(self) -> str:
@@ -127,6 +68,8 @@ class Outline(Study):
         return f"{task}: {', '.join(counted(count, noun) for noun, count in counts.items())}"
 
     def facts(self, dataset: DatasetInfo) -> str:
+        if not dataset.features:
+            return ""
         subjects = f" from {counted(dataset.subjects, 'subject')}" if dataset.subjects else ""
         features = counted(len(dataset.features), "feature")
-        return f"{counted(dataset.rows, 'row')}{subjects}, {features}."
+        return f"The data has {counted(dataset.rows, 'row')}{subjects}, and {features}."

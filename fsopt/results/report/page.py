@@ -1,41 +1,54 @@
 """report.html."""
 
 from base64 import b64encode
-from collections import Counter
-from collections.abc import Iterator
+from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
 
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import COLOURS
 from fsopt.results.report.figures.sheet import Drawing
-from fsopt.results.report.finding import findings
+from fsopt.results.report.glossary import glossary
+from fsopt.results.report.layout import Item, Layout, Paragraph
+from fsopt.results.report.markup import Marker, link, method_tags
 from fsopt.results.report.methods import methods_text
+from fsopt.results.report.notices import left_out, notices
 from fsopt.results.report.outline import Outline
-from fsopt.results.report.study import (
-    MOST_DRAWN_DATASETS,
-    MOST_DRAWN_METHODS,
-    MOST_PANELLED_DATASETS,
-    MOST_TABLED_DATASETS,
-)
-from fsopt.results.report.tables.exhibit import Bold, Exhibit
-from fsopt.results.report.topic import Notice
-from fsopt.results.report.words import sentences
-from fsopt.wording import counted, listed
+from fsopt.results.report.tables.exhibit import Exhibit
+from fsopt.results.report.tables.html import html
+from fsopt.results.report.words import SIMULATED, quote, sentences
+from fsopt.wording import counted
 
-_MOST_CAUSES = 5
+_PHONE = "36rem"
+"""The widest screen on which the panels of a figure are stacked."""
+_MOST_CITED = 4
+_METHOD_COLUMNS = ("Method", "Versus")
 
 
 def page(study: Outline, tables: dict[str, Exhibit], figures: dict[str, Drawing]) -> str:
+    layout, prose = Layout(study, tables, figures), Marker.of_methods(study)
+    chapters = {one.dataset.name: link(one.anchor, one.dataset.name) for one in layout.chapters}
+    estimates = _estimates(study)
     return template("report.html").render(
-        manifest=study.manifest,
-        compact=study.side_by_side,
-        scope=study.scope,
-        notices=list(_notices(study)),
-        findings=findings(study),
-        tables=tables,
-        figures=figures,
-        left_out=sentences(*_left_out(study)),
-        data=[(dataset, study.facts(dataset)) for dataset in study.manifest.distinct_datasets],
+        study=study,
+        layout=layout,
+        chapters=chapters,
+        estimates=estimates,
+        notices=list(notices(study)),
+        left_out=sentences(*left_out(study)),
+        glossary=glossary(study),
         methods=methods_text(study),
+        colours=COLOURS,
+        phone=_PHONE,
+        most_cited=_MOST_CITED,
+        prose=prose,
+        table=_Tables(study, layout),
+        # A table's file must say that the data is simulated. The page says so once, at its head.
+        note=lambda table: prose(table.note.replace(SIMULATED, "")),
+        png=lambda content: Markup(f"data:image/png;base64,{b64encode(content).decode()}"),
+        sketch=_sketch,
+        by_result=partial(_by_result, estimates),
     )
 
 
@@ -47,58 +60,70 @@ def template(name: str) -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["base64"] = lambda content: b64encode(content).decode()
-    environment.tests["bold"] = lambda cell: isinstance(cell, Bold)
     return environment.get_template(name)
 
 
-def _notices(study: Outline) -> Iterator[Notice]:
-    for dataset in study.datasets:
-        if dataset.suspicions:
-            text = f"Until this is settled, the scores on {dataset.name} may be too good."
-            yield "Possible leak.", text, dataset.suspicions
-    for topic in study.topics:
-        yield from topic.notices()
-    yield from study.notices()
-    names = [dataset.name for dataset in study.manifest.distinct_datasets if dataset.simulated]
-    if simulated := listed(names, len(names)):
-        yield "Simulated data.", f"Results on {simulated} say nothing about real subjects.", []
-    if study.leaky:
-        text = (
-            f"{listed(study.leaky, len(study.leaky))} chose features on the test fold. Such scores "
-            "are too good, and take no part in the finding, the tests or the rankings."
-        )
-        yield "Leaky methods.", text, []
-    jobs = study.manifest.jobs
-    if jobs.finished < jobs.planned:
-        text = (
-            f"{jobs.finished:,} of {counted(jobs.planned, 'job')} have finished. Summaries and "
-            "tests use only the seeds whose folds have all finished. Run the spec again to go on."
-        )
-        yield "Unfinished run.", text, []
-    if jobs.failed:
-        causes = Counter((r.method, r.dataset, r.cause) for r in study.records("failures"))
-        details = [
-            f"{method} on {dataset}, {counted(count, 'job')}: {cause[:300]}"
-            for (method, dataset, cause), count in causes.most_common(_MOST_CAUSES)
-        ]
-        yield f"{counted(jobs.failed, 'job')} failed.", "failures.csv lists each one.", details
-    expected = ["summary", "metrics", *study.expected]
-    for name, needs in ("feature_frequency", study.selecting), ("final_models", study.sound):
-        if name in expected and not needs:
-            expected.remove(name)
-    missing = [name for name in expected if study.rows(name).empty]
-    missing += [row.table for row in study.records("missing_tables")]
-    if absent := listed((f"{name}.csv" for name in dict.fromkeys(missing)), 10):
-        yield "Missing tables.", f"This page leaves out what rests on {absent}.", []
+class _Tables:
+    """Writes tables, with each method in its colour and each reference as a link."""
+
+    def __init__(self, study: Outline, layout: Layout) -> None:
+        self._study, self._layout, self._methods = study, layout, method_tags(study)
+        self._datasets = {
+            one.dataset.title: link(one.anchor, one.dataset.title) for one in layout.chapters
+        }
+
+    def __call__(self, item: Item) -> Markup:
+        table = item.content
+        assert isinstance(table, Exhibit)
+        linked = Marker(self._links(table)) if table.links else None
+        by_method = self._methods.keys() >= set(table.header[table.keys :])
+
+        def markup(cell: str, column: int, heads: bool) -> str | None:
+            if heads:
+                return self._methods.get(cell) if by_method and column >= table.keys else None
+            if table.header[column] in _METHOD_COLUMNS:
+                return self._methods.get(cell)
+            if table.header[column] == self._study.unit.capitalize():
+                return self._datasets.get(cell)
+            return linked(cell) if linked else None
+
+        return html(table, markup)
+
+    def _links(self, table: Exhibit) -> dict[str, Markup]:
+        """Where a section or an exhibit occurs several times, a link leads to the first."""
+        layout, links = self._layout, {}
+        parts = [*layout.opening, *layout.closing, *(p for c in layout.chapters for p in c.parts)]
+        for part in reversed(parts):
+            title = quote(self._study.titles[part.section])
+            links[title] = link(part.anchor, title)
+        for phrase, kind in table.links.items():
+            if found := next((item for item in layout.items if item.kind == kind), None):
+                links[phrase] = link(found.anchor, phrase)
+        return links
 
 
-def _left_out(study: Outline) -> Iterator[str]:
-    if not study.side_by_side and len(study.datasets) > MOST_DRAWN_DATASETS:
-        yield f"Figures of a single dataset are drawn for the first {MOST_DRAWN_DATASETS}."
-    if not study.side_by_side and len(study.datasets) > MOST_TABLED_DATASETS:
-        yield f"Tables of a single dataset are given for the first {MOST_TABLED_DATASETS}."
-    if len(study.datasets) > MOST_PANELLED_DATASETS:
-        yield f"Panels are drawn for the first {MOST_PANELLED_DATASETS} {study.unit}s."
-    if len(study.labels) > MOST_DRAWN_METHODS:
-        yield f"A figure shows at most {MOST_DRAWN_METHODS} methods: the first, and the best."
+def _estimates(study: Outline) -> dict[str, str]:
+    """What each result is called, where a table with a test file has two."""
+    twinned = {dataset.development_of for dataset in study.datasets}
+    return {
+        dataset.name: dataset.estimate_name
+        for dataset in study.datasets
+        if dataset.development_of or dataset.name in twinned
+    }
+
+
+def _by_result(
+    estimates: dict[str, str], paragraphs: list[Paragraph]
+) -> dict[str, list[Paragraph]]:
+    """Those on one dataset together, under a heading if they tell of both results of a table."""
+    found: dict[str, list[Paragraph]] = {}
+    for one in paragraphs:
+        found.setdefault(one.dataset.name if one.dataset else "", []).append(one)
+    if len(found.keys() & estimates) < 2:
+        return {"": [one for together in found.values() for one in together]}
+    return {estimates.get(name, ""): together for name, together in found.items()}
+
+
+def _sketch(dataset: DatasetInfo) -> str:
+    size = f"{counted(dataset.rows, 'row')} and {counted(len(dataset.features), 'feature')}"
+    return f"{size}, to predict {dataset.target}." if dataset.target else f"{size}."

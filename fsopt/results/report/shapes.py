@@ -1,9 +1,14 @@
 """Tidy tables rearranged, where more than one of the figures, tables and text need it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
+from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.study import Study
+from fsopt.results.report.words import sentences
+from fsopt.wording import counted, listed
 
 
 def quartiles(values: np.ndarray) -> np.ndarray:
@@ -28,10 +33,28 @@ def front(study: Study, dataset: str, method: str) -> tuple[np.ndarray, np.ndarr
     return (sizes[reached], spread[:, reached]) if reached.any() else None
 
 
+def by_loss(study: Study, methods: Iterable[str], sized: bool = False) -> list[list[str]]:
+    """Methods in groups that minimise the same thing, and so may share an axis.
+
+    `sized` is for the fitness, which also weighs a subset's size.
+    """
+    infos = {info.label: info for info in study.manifest.methods}
+    keys = ["fitness", "class_weight", "alpha"] if sized else ["fitness", "class_weight"]
+    groups: dict[str, list[str]] = {}
+    for method in methods:
+        search = infos[method].settings.get("search", {})
+        loss = "its own" if infos[method].recommended else repr([search.get(key) for key in keys])
+        groups.setdefault(loss, []).append(method)
+    return list(groups.values())
+
+
 def frequencies(
     study: Study, dataset: str, methods: list[str], most: int
 ) -> tuple[pd.DataFrame, list[float]]:
-    """The most selected features by selecting method, and each method's chance frequency."""
+    """The most selected features by selecting method, and each method's chance frequency.
+
+    A feature that a method was made to hold is NaN. One that no method selected is left out.
+    """
     found = {
         method: rows
         for method in methods
@@ -39,11 +62,26 @@ def frequencies(
         and len(rows := study.rows("feature_frequency", dataset, method))
     }
     table = pd.DataFrame({m: rows.set_index("feature")["frequency"] for m, rows in found.items()})
+    for method in found:
+        table.loc[table.index.isin(study.forced[method]), method] = np.nan
+    table = table[(table > 0).any(axis=1)]
     # A leaky method's favourites must not push the others' off the list.
     judges = [method for method in found if method in study.sound] or list(found)
-    totals = table[judges].to_numpy(float).sum(axis=1)
+    totals = np.nansum(table[judges].to_numpy(float), axis=1)
     ordered = table.iloc[np.argsort(-totals, kind="stable")]
     # Nor must those of a method with large subsets, so the methods pick in turn.
-    turn = ordered[judges].rank(ascending=False, method="first").to_numpy(float)
+    turn = ordered[judges].fillna(0).rank(ascending=False, method="first").to_numpy(float)
     picked = np.sort(np.argsort(turn.min(axis=1, initial=np.inf), kind="stable")[:most])
     return ordered.iloc[picked], [rows["chance"].min() for rows in found.values()]
+
+
+def frequency_words(study: Study, dataset: DatasetInfo, shares: pd.DataFrame) -> str:
+    """What a table or a figure of those frequencies leaves out."""
+    held = list(dict.fromkeys(name for method in shares for name in study.forced[str(method)]))
+    offered = len(dataset.features) - len(set(held).difference(shares.index))
+    return sentences(
+        f"The spec holds {listed(held)} in the model, which is no selection." if held else "",
+        f"Shown are the {len(shares)} most selected of {counted(offered, 'feature')}."
+        if len(shares) < offered
+        else "",
+    )

@@ -12,6 +12,7 @@ from fsopt.results.analysis import Analysis
 from fsopt.results.headline import with_headline
 from fsopt.results.manifest import DatasetInfo, Manifest
 from fsopt.results.report import words
+from fsopt.results.report.colours import colour_at
 from fsopt.results.roles import forced, is_baseline
 
 MOST_DRAWN_DATASETS = 6
@@ -35,6 +36,24 @@ Column = tuple[str, Callable[[Score], str]]
 """A metric, and how to print its score. With no metric, no method leads."""
 
 
+class Stem(str):
+    """The name of a table or a figure, which tells the page where it belongs."""
+
+    kind: str
+    owners: tuple[str, ...]
+    """Its dataset, and then its method if it has one."""
+
+    @classmethod
+    def of(cls, text: str, kind: str, owners: tuple[str, ...]) -> "Stem":
+        stem = cls(text)
+        stem.kind, stem.owners = kind, owners
+        return stem
+
+    @property
+    def dataset(self) -> str:
+        return self.owners[0] if self.owners else ""
+
+
 class Study:
     def __init__(
         self, manifest: Manifest, tables: dict[str, pd.DataFrame], analysis: Analysis
@@ -46,6 +65,11 @@ class Study:
             self.headline_text = words.number  # type: ignore[method-assign]
         self.unit, self.side_by_side = manifest.unit, manifest.side_by_side
         self.labels = [method.label for method in manifest.methods]
+        self.styles = {label: at for at, label in enumerate(self.labels)}
+        """Each method's place among the colours, markers and dashes, in every figure."""
+        self.several, self.frozen = len(manifest.distinct_datasets) > 1, manifest.frozen
+        self.withheld: set[str] = set()
+        """Tables that are not published with the page, which must not point to them."""
         self.sound = [method.label for method in manifest.methods if not method.leaky]
         self.leaky = [method.label for method in manifest.methods if method.leaky]
         self.selecting = [method.label for method in manifest.methods if method.selects]
@@ -136,17 +160,25 @@ class Study:
         """A task may give its usual headline another form."""
         return words.number(value)
 
-    def further_columns(self) -> dict[str, Column]:
-        """For the table of scores, by heading."""
-        return {}
-
     def called(self, method: str) -> str:
-        """A method's name within a sentence."""
-        return method
+        """A method's name within a sentence, where "better than average" would mislead."""
+        return words.quote(method)
 
-    def stem(self, name: str, *owners: str) -> str:
+    def colour(self, method: str) -> str:
+        return colour_at(self.styles[method])
+
+    def searched_before(self, dataset: DatasetInfo) -> bool:
+        """Whether its searches ran on rows that a cross-validation has searched many more times."""
+        return self.manifest.development_rows(dataset) is not None
+
+    def resampling(self, text: str) -> str:
+        """Words on seeds or folds, which the validation of a frozen model does not have."""
+        return "" if self.frozen else text
+
+    def stem(self, name: str, *owners: str) -> Stem:
         """A file's name. It says which dataset it is for only where there are several."""
-        return "-".join([name, *(owners[1:] if len(self.datasets) == 1 else owners)])
+        text = "-".join([name, *(owners[1:] if len(self.datasets) == 1 else owners)])
+        return Stem.of(text, name, owners)
 
     def cautions(self, datasets: Iterable[DatasetInfo], methods: Iterable[str] = ()) -> str:
         return words.sentences(

@@ -26,10 +26,29 @@ class Section(IntEnum):
     APPENDIX = auto()
 
 
+TITLES = {
+    Section.DATA: "What was predicted, and from whom",
+    Section.ANSWER: "The answer",
+    Section.MARKERS: "Which markers",
+    Section.TRUST: "How far to trust it",
+    Section.MODEL: "The final model",
+    Section.METHODS: "Methods",
+    Section.APPENDIX: "Appendix",
+}
+
+
 class Topic:
-    """Any of the study's tables may be absent, and the topic then gives nothing."""
+    """Any of the study's tables may be absent, and the topic then gives nothing.
+
+    A figure is set beside the topic's table of the same name. A topic that derives from another
+    takes its place.
+    """
 
     section: ClassVar[Section]
+    order: ClassVar[int] = 0
+    """Within its section, lower comes first."""
+    in_validation: ClassVar[bool] = True
+    """Whether it has anything to say of a frozen model on a new cohort."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -40,12 +59,27 @@ class Topic:
     def figures(self, dataset: DatasetInfo) -> Iterable[Drawing]:
         return ()
 
+    def overall_figures(self) -> Iterable[Drawing]:
+        """Those that span the datasets."""
+        return ()
+
     def points(self, dataset: DatasetInfo, best: str) -> Iterable[str]:
-        """What the finding says of it, given the dataset's best method."""
+        """Its paragraph, given the dataset's best method. Name a method by `study.called`."""
+        return ()
+
+    def overall_points(self) -> Iterable[str]:
+        """Its paragraph on all datasets together."""
+        return ()
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterable[str]:
+        """A short sentence for the head of the page, if a hurried reader needs one."""
+        return ()
+
+    def overall_summary(self) -> Iterable[str]:
         return ()
 
     def methods(self) -> Iterable[str]:
-        """Sentences for the methods paragraph."""
+        """Sentences for the section on methods."""
         return ()
 
     def notices(self) -> Iterable[Notice]:
@@ -53,6 +87,5 @@ class Topic:
 
 
 def topics_in(*packages: str) -> tuple[type[Topic], ...]:
-    """The TOPICS of each module in these packages, by section."""
-    found = (topic for package in packages for topic in listed_in(package, "TOPICS"))
-    return tuple(sorted(found, key=lambda topic: topic.section))
+    """The TOPICS of each module in these packages."""
+    return tuple(topic for package in packages for topic in listed_in(package, "TOPICS"))

@@ -14,6 +14,10 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
+def quote(name: str) -> str:
+    return f"\N{LEFT DOUBLE QUOTATION MARK}{name}\N{RIGHT DOUBLE QUOTATION MARK}"
+
+
 def number(value: float) -> str:
     return numbers(value)[0]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,12 +25,14 @@ _MOST_CLASSES, _MOST_ROC_SEEDS = 30, 100
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 201)
 
 
-def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
-    if not (found := held_out_rows(study, dataset)):
-        return
+def roc_figure(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    found = held_out_rows(study, dataset)
     if any(study.score(dataset.name, method, "auc").seeds for method in found):
         yield _roc(study, dataset, found)
-    if len(dataset.classes) <= _MOST_CLASSES:
+
+
+def confusion_figure(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    if len(dataset.classes) <= _MOST_CLASSES and (found := held_out_rows(study, dataset)):
         most = 12 if len(dataset.classes) <= 4 else 4 if len(dataset.classes) <= 10 else 1
         yield _confusion(study, dataset, *paneled(study, dataset, found, most))
 
@@ -82,16 +85,17 @@ def _roc(study: Study, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> 
         low, _, high = quartiles(seeds)
         rates = np.c_[np.zeros(3), np.array([low, seeds.mean(axis=0), high])]
         curves[method] = np.r_[0, _FALSE_POSITIVE_RATES], rates
-    frame = {"x": "1 \N{MINUS SIGN} specificity", "y": "Sensitivity", "aspect": 0.9}
+    frame: dict[str, Any] = {"x": "1 \N{MINUS SIGN} specificity", "y": "Sensitivity", "aspect": 0.9}
     areas = [f"AUC {number(study.score(dataset.name, method, 'auc').mean)}" for method in curves]
-    sheet, bands = line_sheet(dataset, curves, areas, linear=True, **frame)
+    sheet, bands = line_sheet(dataset, curves, areas, linear=True, styles=study.styles, **frame)
     for panel in sheet.panels:
         panel.plot([0, 1], [0, 1], **REFERENCE)
         panel.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     caption = sentences(
-        "The mean over seeds of each seed's mean curve over its test folds.",
+        "What each cut-off would find, against the false alarms that it would raise.",
+        study.resampling("It is the mean over seeds of each seed's mean over its test folds."),
         "Each class against the rest, averaged." if len(dataset.classes) > 2 else "",
-        bands,
+        study.resampling(bands),
         "The diagonal is chance.",
     )
     return sheet.finish(study.stem("roc", dataset.name), "ROC curve", caption)
@@ -115,7 +119,7 @@ def _confusion(
     sheet = Sheet(
         [dataset],
         list(found),
-        x="Predicted",
+        x=f"Predicted {dataset.target}",
         y="Actual",
         rows=classes,
         columns=columns,
@@ -131,6 +135,7 @@ def _confusion(
             shares = counts / counts.sum(axis=1, keepdims=True)
         draw_heat(panel, shares, texts, size=7 if cell > 0.35 else 6)
         panel.set_xticks(range(len(classes)), labels, rotation=angle)
-    caption = "Test rows of one seed, on average. Shading is the share of the actual class."
+    average = study.resampling(" of one seed, on average")
+    caption = f"Counts of the test rows{average}. Shading is the share of the actual class."
     name = study.stem("confusion", dataset.name)
     return sheet.finish(name, "Confusion matrix", sentences(caption, left_out))

@@ -13,19 +13,28 @@ from fsopt.tasks.common.group_exhibit import compared, subject_count
 _MOST_FEATURES, _MOST_FOLLOWED_UP = 50, 30
 
 
-def follow_up_tables(study: Study) -> Iterator[Exhibit]:
-    series = [(d, method) for d in study.datasets for method in study.scored(d.name)]
-    for dataset, method in series[:_MOST_FOLLOWED_UP]:
-        owners = [dataset.name, method] if len(study.labels) > 1 else [dataset.name]
-        of = f"of {method} on {dataset.name}"
-        for table, subject in ("outcomes", "Outcomes"), ("cluster_features", "Features"):
-            rows, name = study.rows(table, dataset.name, method), study.stem(table, *owners)
-            yield from compared(study, dataset, rows, name, f"{subject} by cluster {of}")
-        yield _relieff(study, dataset, method, study.stem("relieff", *owners), of)
-        yield _logistic(study, dataset, method, study.stem("logistic", *owners), of)
+def series(study: Study) -> list[tuple[DatasetInfo, str]]:
+    """Each dataset and method whose clusters get tables."""
+    found = [(dataset, m) for dataset in study.datasets for m in study.scored(dataset.name)]
+    return found[:_MOST_FOLLOWED_UP]
 
 
-def _relieff(study: Study, dataset: DatasetInfo, method: str, name: str, of: str) -> Exhibit:
+def _named(study: Study, table: str, dataset: DatasetInfo, method: str) -> tuple[str, str]:
+    """A table's name, and the end of its title."""
+    owners = [dataset.name, method] if len(study.labels) > 1 else [dataset.name]
+    return study.stem(table, *owners), f"of {study.called(method)} on {dataset.name}"
+
+
+def by_cluster(
+    study: Study, dataset: DatasetInfo, method: str, table: str, subject: str
+) -> Iterator[Exhibit]:
+    name, of = _named(study, table, dataset, method)
+    rows = study.rows(table, dataset.name, method)
+    return compared(study, dataset, rows, name, f"{subject} by cluster {of}")
+
+
+def relieff_table(study: Study, dataset: DatasetInfo, method: str) -> Exhibit:
+    name, of = _named(study, "relieff", dataset, method)
     ranked = sorted(study.records("relieff", dataset.name, method), key=lambda row: row.rank)
     rows = [[row.feature, number(row.weight), str(row.rank)] for row in ranked[:_MOST_FEATURES]]
     note = sentences(
@@ -36,7 +45,8 @@ def _relieff(study: Study, dataset: DatasetInfo, method: str, name: str, of: str
     return Exhibit(name, f"ReliefF ranking {of}", ["Feature", "Weight", "Rank"], [rows], note)
 
 
-def _logistic(study: Study, dataset: DatasetInfo, method: str, name: str, of: str) -> Exhibit:
+def logistic_table(study: Study, dataset: DatasetInfo, method: str) -> Exhibit:
+    name, of = _named(study, "logistic", dataset, method)
     by_outcome: dict[str, Rows] = {}
     terms = study.records("logistic", dataset.name, method)
     for row in sorted(terms, key=lambda row: (row.outcome, math.isnan(row.step), row.step)):

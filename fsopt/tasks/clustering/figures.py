@@ -6,8 +6,8 @@ from typing import Any
 from matplotlib.lines import Line2D
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import colour_at
 from fsopt.results.report.figures.marks import (
-    COLOURS,
     MARKERS,
     draw_bars,
     draw_points,
@@ -21,20 +21,19 @@ from fsopt.results.report.words import percent, sentences
 _MOST_FOLLOWED_UP, _MOST_FEATURES, _MOST_CLUSTER_KEYS = 4, 25, 30
 
 
-def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+def followed_up(study: Study, dataset: DatasetInfo) -> list[str]:
+    """The methods whose clusters are drawn."""
     ranked = study.ranked(dataset.name, study.headline)
-    for method in foremost(drawn_methods(study, dataset), ranked, _MOST_FOLLOWED_UP):
-        yield from _pca(study, dataset, method)
-        yield from _relieff(study, dataset, method)
+    return foremost(drawn_methods(study, dataset), ranked, _MOST_FOLLOWED_UP)
 
 
-def _pca(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:
+def pca_figure(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:
     rows = study.rows("pca", dataset.name, method)
     if rows.empty:
         return
     clusters = list(rows.groupby("cluster"))
     styles: list[dict[str, Any]] = [
-        {"color": COLOURS[at % 10], "marker": MARKERS[(at + at // 10) % 10], "markersize": 3.5}
+        {"color": colour_at(at % 10), "marker": MARKERS[(at + at // 10) % 10], "markersize": 3.5}
         for at in range(len(clusters))
     ]
     keys = [
@@ -50,11 +49,15 @@ def _pca(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:
         "The best seed's clusters, on the principal components of the features that made them."
     )
     yield sheet.finish(
-        study.stem("pca", dataset.name, method), "Clusters", caption, shows_subjects=True
+        study.stem("pca", dataset.name, method),
+        f"The clusters of {study.called(method)}",
+        caption,
+        shows_subjects=True,
+        beside="outcomes",
     )
 
 
-def _relieff(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:
+def relieff_figure(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:
     rows = study.rows("relieff", dataset.name, method)
     if rows.empty:
         return
@@ -62,10 +65,10 @@ def _relieff(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawin
     sheet = Sheet(
         [dataset], [method], x="ReliefF weight", rows=list(top["feature"]), row_height=0.14
     )
-    draw_bars(sheet.panels[0], 0, top["weight"].to_numpy(float))
+    draw_bars(sheet.panels[0], 0, top["weight"].to_numpy(float), colours=study.colour(method))
     sheet.panels[0].set_xlim(None if top["weight"].min() < 0 else 0)
     caption = sentences(
-        "How well each kept feature separates the clusters that it helped to make: descriptive.",
+        "A longer bar separates the clusters better.",
         f"The first {len(top)} of {len(rows):,}." if len(top) < len(rows) else "",
     )
     yield sheet.finish(study.stem("relieff", dataset.name, method), "ReliefF ranking", caption)

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.glossary import spelled_out
 from fsopt.results.report.study import Study
-from fsopt.results.report.words import number, p_equals
-from fsopt.results.statistics.adjust import LEVEL
-from fsopt.wording import counted
+from fsopt.results.report.words import number
 
 
 def beats_chance(study: Study, dataset: DatasetInfo, method: str, metric: str) -> bool:
@@ -21,10 +20,13 @@ def against_chance(
     if dataset.studies:
         baseline = "knowing the study alone"
     name, score = study.metric_word(metric), study.score(dataset.name, method, metric)
+    if metric != study.headline:
+        name = spelled_out(study.analysis[metric])
+    subject = f"The {name} of {study.called(method)}"
     if math.isnan(score.mean):
-        yield f"The {name} of {method} is undefined, so nothing shows that it beats {baseline}."
+        yield f"{subject} is undefined, so nothing shows that it beats {baseline}."
     elif math.isnan(score.ci_low):
-        yield f"The {name} of {method} is {number(score.mean)}, with too few rows for an interval."
+        yield f"{subject} is {number(score.mean)}, with too few rows for an interval."
     else:
         if not beats:
             verdict = f"so by this interval nothing shows that it beats {baseline}"
@@ -33,7 +35,7 @@ def against_chance(
         else:
             verdict = f"so by this interval it does better than {baseline}"
         yield (
-            f"The {name} of {method} is {number(score.mean)} ({number(score.ci_low)} to "
+            f"{subject} is {number(score.mean)} ({number(score.ci_low)} to "
             f"{number(score.ci_high)}), where {baseline} gives "
             f"{study.analysis[metric].chance:g}, {verdict}."
         )
@@ -42,22 +44,3 @@ def against_chance(
         clear = sum(beats_chance(study, dataset, rival, metric) for rival in rivals)
         if beats and 2 * clear <= len(rivals):
             yield f"Only {clear} of the {len(rivals)} methods did so, which luck may explain."
-    yield from _permutation_test(study, dataset, method)
-
-
-def _permutation_test(study: Study, dataset: DatasetInfo, method: str) -> Iterator[str]:
-    for row in study.records("permutation_tests", dataset.name, method):
-        if row.metric != study.headline or math.isnan(row.p_value):
-            continue
-        if 1 / (1 + row.permutations) >= LEVEL:
-            verdict = "so few shuffles cannot give a significant result"
-        elif row.p_value < LEVEL and dataset.suspicions:
-            verdict = "a leak would pass this test too"
-        elif row.p_value < LEVEL:
-            verdict = "chance is an unlikely explanation"
-        else:
-            verdict = "chance could explain the result"
-        yield (
-            f"Against {counted(row.permutations, 'rerun')} on shuffled labels, "
-            f"{p_equals(row.p_value)}: {verdict}."
-        )

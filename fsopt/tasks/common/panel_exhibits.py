@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.figures.marks import COLOURS, REFERENCE
+from fsopt.results.report.figures.marks import REFERENCE
 from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import Score, Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, headed, over_datasets
@@ -50,15 +50,15 @@ def size_figure(study: Study, dataset: DatasetInfo, metric: str) -> Iterator[Dra
     for panel, (method, rows) in zip(sheet.panels, ladders.items(), strict=True):
         sizes = rows["n_features"].to_numpy()
         x, low, high = np.log(sizes), rows["ci_low"], rows["ci_high"]
-        panel.fill_between(x, low, high, color=COLOURS[0], alpha=0.16, linewidth=0)
-        panel.plot(x, rows["mean"], color=COLOURS[0], marker="o")
+        panel.fill_between(x, low, high, color=study.colour(method), alpha=0.16, linewidth=0)
+        panel.plot(x, rows["mean"], color=study.colour(method), marker="o")
         if (chosen := study.score(dataset.name, method, "n_features").mean) > 0:
             panel.axvline(np.log(chosen), **REFERENCE)
         even = np.linspace(x[0], x[-1], _MOST_TICKS if len(ladders) == 1 else 4)
         ticks = np.unique(np.abs(x - even[:, None]).argmin(axis=1))
         panel.set_xticks(x[ticks], [f"{size:,}" for size in sizes[ticks]])
         panel.grid(axis="y")
-    caption = f"The band is a 95% interval, and the dashed line the mean size chosen. {_NESTED}"
+    caption = "The band is a 95% interval, and the dashed line the mean size chosen."
     yield sheet.finish(study.stem("sizes", dataset.name), "Score at each panel size", caption)
 
 

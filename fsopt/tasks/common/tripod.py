@@ -12,6 +12,8 @@ class Pointer:
     section: Section | None = None
     needs: str = "summary"
     """A table's stem, or one of the checklist's facts about the run."""
+    of_development: bool = False
+    """Whether only the report of the model's own study has it, and not that of a validation."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,35 @@ class Item:
     hints: tuple[Hint, ...] = ()
 
 
-def _table(stem: str, section: Section) -> Pointer:
-    return Pointer(f"{stem}.csv", section, stem)
+_EXHIBITS = {
+    "cohort": ("the table of characteristics (cohort.csv)", Section.DATA, "cohort"),
+    "sample_size": ("the sample size (sample_size.csv)", Section.DATA, "sample_size"),
+    "summary": ("the scores (summary.csv)", Section.ANSWER, "metrics"),
+    "added_value": ("the added value (added_value.csv)", Section.ANSWER, "added_value"),
+    "calibration": ("the calibration curve (calibration.csv)", Section.TRUST, "calibration"),
+    "decision_curve": ("the decision curve (decision_curve.csv)", Section.TRUST, "decision_curve"),
+    "precision_recall": ("precision against recall", Section.TRUST, "precision_recall"),
+    "shift": ("the shift between cohorts (shift.csv)", Section.TRUST, "shift"),
+    "subgroups": ("the subgroups (subgroups.csv)", Section.TRUST, "subgroups"),
+    "final_models": ("the features (final_models.csv)", Section.MODEL, "final_models"),
+    "coefficients": ("the formula (coefficients.csv)", Section.MODEL, "formula"),
+    "points": ("the points score (points.csv)", Section.MODEL, "points"),
+}
+"""By CSV file: the words for it, its section, and the table or figure that shows it."""
+LINKS = {text: exhibit for text, _, exhibit in _EXHIBITS.values()}
 
 
-def _method(text: str, needs: str = "summary") -> Pointer:
-    return Pointer(text, Section.METHODS, needs)
+def _table(stem: str, needs: str = "") -> Pointer:
+    text, section, _ = _EXHIBITS[stem]
+    return Pointer(text, section, needs or stem)
 
 
-_COHORT, _SIZE = _table("cohort", Section.DATA), _table("sample_size", Section.DATA)
-_SHIFT, _SUBGROUPS = _table("shift", Section.TRUST), _table("subgroups", Section.TRUST)
+def _method(text: str, needs: str = "summary", of_development: bool = True) -> Pointer:
+    return Pointer(text, Section.METHODS, needs, of_development)
+
+
+_COHORT, _SIZE = _table("cohort"), _table("sample_size")
+_SHIFT, _SUBGROUPS = _table("shift"), _table("subgroups")
 _PREDICTIONS = Pointer("Held-out outputs are in predictions.csv.", needs="predictions")
 _NOTES = Pointer("the notes on the data", Section.DATA, "notes")
 _SET_SUBGROUPS = Hint(
@@ -97,7 +118,11 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item("9b", "How and when predictors were measured"),
         Item("9c", "Who judged the predictors"),
         Item("10", "Why the sample is large enough", (_SIZE,), "how its size came about"),
-        Item("11", "Handling of missing values", (_COHORT, _NOTES, _method("imputation"))),
+        Item(
+            "11",
+            "Handling of missing values",
+            (_COHORT, _NOTES, _method("imputation", of_development=False)),
+        ),
         Item("12a", "How the data were split", (_method("the validation"),)),
         Item("12b", "Coding and scaling of predictors", (_method("preprocessing"),)),
         Item(
@@ -112,12 +137,16 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             (_method("scoring within each study", "studies"),),
             hints=(_SET_STUDIES,),
         ),
-        Item("12e", "Measures of performance, and comparisons", (_method("metrics and tests"),)),
+        Item(
+            "12e",
+            "Measures of performance, and comparisons",
+            (_method("metrics and tests", of_development=False),),
+        ),
         Item("12f", "How the model was updated after validation, if it was"),
         Item(
             "12g",
             "How predictions were made for validation",
-            (_method("the validation"), _PREDICTIONS),
+            (_method("the validation", of_development=False), _PREDICTIONS),
         ),
         Item(
             "13",
@@ -125,8 +154,8 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             (
                 _method("class weights", "class_weight"),
                 _method("the threshold", "calibration"),
-                _table("calibration", Section.TRUST),
-                Pointer("The classes were not balanced by resampling.", needs="classes"),
+                _table("calibration"),
+                Pointer("The classes were not balanced by resampling.", None, "classes", True),
                 Pointer(
                     "`recommended` weighted the classes while it chose its panel.",
                     needs="weighted_panel",
@@ -148,7 +177,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item(
             "16",
             "How the validation data differ",
-            (Pointer("cohort.csv", Section.DATA, "cohorts"), _SHIFT),
+            (_table("cohort", "cohorts"), _SHIFT),
             "setting, eligibility and definitions",
             (_SET_TEST,),
         ),
@@ -163,7 +192,10 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item(
             "18f",
             "Access to the code",
-            (_method("software versions"), Pointer("The spec is in manifest.json.")),
+            (
+                _method("software versions", of_development=False),
+                Pointer("The spec is in manifest.json.", of_development=True),
+            ),
             "where it is published",
         ),
         Item("19", "Involvement of patients and the public"),
@@ -179,7 +211,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
         Item(
             "20c",
             "Validation beside development data",
-            (Pointer("cohort.csv", Section.DATA, "cohorts"), _SHIFT),
+            (_table("cohort", "cohorts"), _SHIFT),
             hints=(_SET_TEST,),
         ),
         Item(
@@ -188,17 +220,16 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             (
                 _COHORT,
                 _SIZE,
-                Pointer("Each fold's rows are in predictions.csv.", needs="predictions"),
+                Pointer("Each fold's rows are in predictions.csv.", None, "predictions", True),
             ),
         ),
         Item(
             "22",
             "The whole model, for others to use",
             (
-                *(
-                    _table(stem, Section.MODEL)
-                    for stem in ("final_models", "coefficients", "points")
-                ),
+                _table("final_models"),
+                _table("coefficients", "formula"),
+                _table("points"),
                 Pointer("`fsopt export` makes a copy to publish.", needs="final_models"),
             ),
             "terms of use",
@@ -207,11 +238,9 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             "23a",
             "Performance, with intervals",
             (
-                *(_table(stem, Section.ANSWER) for stem in ("summary", "winner", "added_value")),
-                *(
-                    _table(stem, Section.TRUST)
-                    for stem in ("calibration", "decision_curve", "precision_recall", "subgroups")
-                ),
+                *map(_table, ("summary", "added_value", "calibration", "decision_curve")),
+                _table("precision_recall", "rare_class"),
+                _SUBGROUPS,
             ),
             hints=(_SET_SUBGROUPS,),
         ),

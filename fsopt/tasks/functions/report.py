@@ -3,26 +3,16 @@
 from collections.abc import Iterator
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.outline import Outline
+from fsopt.results.report.topic import TITLES, Section, topics_in
 from fsopt.results.report.words import number
-from fsopt.tasks.functions import centre_bias
 from fsopt.wording import counted, listed
 
 
 class Report(Outline):
+    topic_kinds = topics_in(f"{__package__}.topics")
     expected = ("curves",)
-
-    def overall_figures(self) -> Iterator[Drawing]:
-        yield from centre_bias.figures(self)
-        yield from super().overall_figures()
-
-    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
-        if dataset.minimum is not None:
-            yield f"The known minimum is {number(dataset.minimum)}."
-
-    def remarks(self, described: list[DatasetInfo]) -> Iterator[str]:
-        return centre_bias.remarks(self)
+    titles = TITLES | {Section.DATA: "What was minimised"}
 
     def design(self, runs: str) -> Iterator[str]:
         sizes = sorted({dataset.dimension or 0 for dataset in self.datasets})

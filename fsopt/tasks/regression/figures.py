@@ -25,10 +25,9 @@ from fsopt.results.report.words import sentences
 _MOST_NUMBERED = 16
 
 
-def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+def estimate_figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
     if found := held_out_rows(study, dataset):
         yield from _estimates(study, dataset, *paneled(study, dataset, found))
-    yield from _correlations(study, dataset)
 
 
 def _estimates(
@@ -40,7 +39,7 @@ def _estimates(
     normal = [ndtri((np.arange(len(r)) + 0.5) / len(r)) for r in residuals]
     target, residual = dataset.target, "Observed \N{MINUS SIGN} predicted"
     note = sentences(
-        "The held-out rows of one seed.",
+        f"Each point is a held-out row{study.resampling(' of one seed')}.",
         f"A panel shows at most {MOST_POINTS:,}." if max(map(len, firsts)) > MOST_POINTS else "",
         left_out,
     )
@@ -48,9 +47,10 @@ def _estimates(
     def scatter(x: str, y: str, points: list, lines: list[tuple[float, float]]) -> Sheet:
         sheet = Sheet([dataset], list(found), x=x, y=y, aspect=0.9)
         everything = np.hstack(points).T
-        for panel, own, (height, slope) in zip(sheet.panels, points, lines, strict=True):
+        parts = zip(sheet.panels, found, points, lines, strict=True)
+        for panel, method, own, (height, slope) in parts:
             panel.update_datalim(everything)  # so that all panels share their scales
-            draw_points(panel, *own)
+            draw_points(panel, *own, color=study.colour(method))
             ends = np.array([np.min(own[0]), np.max(own[0])])
             panel.plot(ends, height + slope * ends, **REFERENCE)
         return sheet
@@ -73,7 +73,7 @@ def _estimates(
     )
 
 
-def _correlations(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+def correlation_figure(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
     rows = study.rows("correlations", dataset.name)
     if rows.empty:
         return

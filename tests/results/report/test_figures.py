@@ -13,7 +13,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from fsopt.results.report.figures.across import cliques
 from fsopt.results.report.figures.labels import fitted, text_width
 from fsopt.results.report.figures.marks import Scale
-from fsopt.results.report.figures.sheet import Sheet, house_style
+from fsopt.results.report.figures.sheet import Drawing, Sheet, house_style
 from fsopt.results.report.shapes import frequencies, front
 from fsopt.tasks.classification.figures import confusion, roc_curve
 from tests.results.report.outlines import outline_of
@@ -38,6 +38,7 @@ def faults(monkeypatch):
         inside = sheet.figure.bbox.contains
         found.extend((name, t) for t, box in drawn if not (inside(*box.p0) and inside(*box.p1)))
         found.extend((name, a[0], b[0]) for a, b in combinations(drawn, 2) if a[1].overlaps(b[1]))
+        return Drawing(name, "", "", False, b"", b"")
 
     monkeypatch.setattr(Text, "draw", record)
     monkeypatch.setattr(Sheet, "finish", finish)

@@ -2,14 +2,20 @@ import re
 
 import pytest
 
-from fsopt.results.report.finding import findings
+from fsopt.results.report.finding import described, findings, summary
 from fsopt.results.report.words import numbers, p_value
 from fsopt.wording import listed
 from tests.results.report.outlines import outline_of
 
 
 def found(made):
-    return " ".join(" ".join(one) for one in findings(outline_of(made.manifest, made.tables())))
+    return words_of(outline_of(made.manifest, made.tables()))
+
+
+def words_of(study):
+    """With the names of methods bare."""
+    lines = [*summary(study, described(study), True).values(), *sum(findings(study), [])]  # noqa: RUF017
+    return re.sub("[“”]", "", " ".join(filter(None, lines)))
 
 
 def test_a_planted_difference_is_reported_whichever_method_is_first(study):
@@ -60,7 +66,7 @@ def test_the_permutation_test_is_worded_by_its_result(study, shuffles, signal, v
 
 
 def test_a_method_that_needs_the_centre_is_named(functions):
-    remarks = findings(outline_of(functions.manifest, functions.tables))[-1][1]
+    remarks = words_of(outline_of(functions.manifest, functions.tables))
     assert "times larger for woa (1 of 1)." in remarks
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fsopt.results.files import read_csv
 from fsopt.results.manifest import Progress
-from fsopt.results.report.figures.sheet import Sheet
+from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.files import _stems, render_report
 from fsopt.results.report.page import page
 from tests.results.report.outlines import outline_of
@@ -28,13 +28,13 @@ FIGURES = {
     },
     "regression": {"metrics", "box_plot", "time", "predicted", "residuals", "qq", "correlations"}
     | {"importance", "effects"},
-    "clustering": SEARCH | {"pca-idoa", "relieff-idoa"},
+    "clustering": {"convergence", "feature_frequency", "pca-idoa", "relieff-idoa"},
     "functions": {"critical_difference", "centred_shifted", "convergence", "box_plots"},
 }
 
 
 def header(html):
-    return unescape(re.sub("<.*?>", "", html[html.index("<header") : html.index("<nav")]))
+    return unescape(re.sub("<.*?>", "", html[html.index("<header") : html.index("</header")]))
 
 
 def pdf_text(program, content):
@@ -55,7 +55,7 @@ def test_the_csv_files_give_the_same_bytes_and_only_the_time_files_hold_times(cl
     tables["timings"]["seconds"] += 1
     files = render_report(outline_of(clustering.manifest, tables))
     differing = {name for name in clustering.files if files[name] != clustering.files[name]}
-    times = {"figures/time.png", "figures/time.pdf", "tables/timings.tex", "tables/timings.md"}
+    times = {"tables/timings.tex", "tables/timings.md"}
     assert differing == {"report.html", *times}
     assert not any(b"CreationDate" in files[name] for name in files if name.endswith(".pdf"))
 
@@ -80,7 +80,7 @@ def test_names_stay_text_in_figures(hostile, names, program):
 
 def test_any_one_table_may_be_absent(run, monkeypatch):
 
-    monkeypatch.setattr(Sheet, "finish", lambda *_, **__: None)
+    monkeypatch.setattr(Sheet, "finish", lambda *_, **__: Drawing("", "", "", False, b"", b""))
     everything = len([t for t in outline_of(run.manifest, run.tables).tables() if any(t.groups)])
     for gone in run.tables:
         study = outline_of(run.manifest, {n: t for n, t in run.tables.items() if n != gone})
@@ -112,7 +112,7 @@ def test_a_part_finished_run_with_failures(study):
     top = header(files["report.html"].decode())
     assert "15 jobs failed" in top
     assert "c on d, 12 jobs: ValueError: <planted>" in top
-    assert "On d, a had a held-out accuracy" in top
+    assert "On d, the method a had a held-out accuracy" in top
     assert "figures/roc.png" in files
 
 

@@ -9,7 +9,6 @@ from matplotlib.lines import Line2D
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.labels import fitted, line_count, text_width
 from fsopt.results.report.figures.marks import (
-    COLOURS,
     band_words,
     draw_boxes,
     draw_lines,
@@ -22,19 +21,15 @@ from fsopt.results.report.figures.search import (
     convergence,
     convergence_words,
 )
-from fsopt.results.report.figures.sheet import BLUE, GREY, INK, Drawing, Sheet
+from fsopt.results.report.figures.sheet import INK, Drawing, Sheet
+from fsopt.results.report.shapes import by_loss
 from fsopt.results.report.study import MOST_DRAWN_METHODS, MOST_PANELLED_DATASETS, Study
 from fsopt.results.report.words import p_equals, sentences
 from fsopt.results.statistics.adjust import LEVEL
 from fsopt.wording import counted
 
 _PANELS_A_PAGE, _BOXES_A_PAGE = 16, 200
-
-
-def figures(study: Study) -> Iterator[Drawing]:
-    yield from _critical_difference(study)
-    yield from convergence_figures(study)
-    yield from _boxes(study, _drawn_methods(study))
+_MOST_COLOURED, _COLOURED_OF_MANY = 10, 6
 
 
 def _ranked(study: Study) -> list[str]:
@@ -59,23 +54,29 @@ def _pages(
 def convergence_figures(study: Study) -> Iterator[Drawing]:
     searching = set(study.rows("curves").get("method", []))
     methods = [method for method in _drawn_methods(study) if method in searching]
-    ranked = _ranked(study)
-    coloured = foremost(methods, ranked, len(COLOURS) if len(methods) <= len(COLOURS) else 6)
-    keys = line_keys(coloured)
+    for alike in by_loss(study, methods, sized=True):
+        yield from _convergence_pages(study, alike)
+
+
+def _convergence_pages(study: Study, methods: list[str]) -> Iterator[Drawing]:
+    most = _MOST_COLOURED if len(methods) <= _MOST_COLOURED else _COLOURED_OF_MANY
+    coloured = foremost(methods, _ranked(study), most)
+    keys = line_keys(coloured, (study.styles[method] for method in coloured))
     if coloured != methods:
         keys.append((Line2D([], [], color="#D0D5DB"), "Other methods"))
     for name, datasets in _pages(study, "curves", "convergence", _PANELS_A_PAGE):
         y, caption = convergence_words(study, datasets)
-        titles = [dataset.name if len(datasets) > 1 else "" for dataset in datasets]
+        titles = [dataset.title if len(datasets) > 1 else "" for dataset in datasets]
         sheet = Sheet(datasets, titles, x="Evaluations", y=y, aspect=0.85, legend=keys)
         for panel, dataset in zip(sheet.panels, datasets, strict=True):
             curves = convergence(study, dataset, methods)
-            styled = {at: curves.pop(m) for at, m in enumerate(coloured) if m in curves}
+            styled = {study.styles[m]: curves.pop(m) for m in coloured if m in curves}
             draw_lines(panel, styled, list(curves.values()))
         yield sheet.finish(name, "Convergence", sentences(caption, band_words(len(coloured))))
 
 
-def _boxes(study: Study, methods: list[str]) -> Iterator[Drawing]:
+def boxes(study: Study) -> Iterator[Drawing]:
+    methods = _drawn_methods(study)
     most = min(_BOXES_A_PAGE // len(methods) // 4 * 4, _PANELS_A_PAGE)
     job = "test folds" if study.held_out else "seeds"
     for name, datasets in _pages(study, "metrics", "box_plots", most):
@@ -84,7 +85,7 @@ def _boxes(study: Study, methods: list[str]) -> Iterator[Drawing]:
         for panel, dataset in zip(sheet.panels, datasets, strict=True):
             found = [study.rows("metrics", dataset.name, m)[study.headline] for m in methods]
             samples = [above_minimum(dataset, values.to_numpy(float)) for values in found]
-            draw_boxes(panel, samples, [method in study.leaky for method in methods])
+            draw_boxes(panel, study, dict(zip(methods, samples, strict=True)))
         caption = sentences(
             "The median, the quartiles and the extremes.", study.cautions([], methods)
         )
@@ -98,7 +99,7 @@ def cliques(ranks: np.ndarray, difference: float) -> list[tuple[int, int]]:
     return [(at, int(end)) for at, end in enumerate(last) if longest[at] and end > at]
 
 
-def _critical_difference(study: Study) -> Iterator[Drawing]:
+def critical_difference(study: Study) -> Iterator[Drawing]:
     """Demsar's diagram."""
     everyone = study.ranks(study.headline)
     if not (shown := everyone[:MOST_DRAWN_METHODS]):
@@ -117,7 +118,7 @@ def _critical_difference(study: Study) -> Iterator[Drawing]:
     width = panel.get_position().width * sheet.width
     panel.set(xlim=(0, width), ylim=(height, 0))
     panel.set_axis_off()
-    top = max(len(everyone), 1 + best.critical_difference)
+    top = max(len(everyone), 2)
 
     def place(rank: float) -> float:
         return margin + (rank - 1) / (top - 1) * (width - 2 * margin)
@@ -127,20 +128,27 @@ def _critical_difference(study: Study) -> Iterator[Drawing]:
     for rank in range(1, len(everyone) + 1, -(-len(everyone) // 15)):
         panel.plot([place(rank)] * 2, [0.38, 0.42], **thin)
         panel.text(place(rank), 0.35, str(rank), ha="center")
-    panel.plot([place(1), place(1 + best.critical_difference)], [0.14, 0.14], marker="|", **thin)
-    panel.text(place(1), 0.07, f"Critical difference {best.critical_difference:.2f}")
+    ruler = f"Critical difference {best.critical_difference:.2f}"
+    if (reach := 1 + best.critical_difference) <= top:
+        panel.plot([place(1), place(reach)], [0.14, 0.14], marker="|", **thin)
+        panel.text(place(1), 0.07, ruler)
+    else:
+        panel.text(width / 2, 0.14, f"{ruler}: more than the whole axis", ha="center")
     for at, (label, rank) in enumerate(zip(labels, ranks, strict=True)):
-        left = at < half
+        left, colour = at < half, study.colour(shown[at].method)
         y = first_label + pitch * (at if left else len(shown) - 1 - at)
         end, side = (margin - 0.06, -1) if left else (width - margin + 0.06, 1)
-        panel.plot([place(rank), place(rank), end], [0.42, y, y], color=GREY, linewidth=0.7)
+        panel.plot([place(rank), place(rank), end], [0.42, y, y], color=colour, linewidth=0.9)
         panel.text(end + 0.04 * side, y, label, ha="right" if left else "left", va="center")
     for at, (first, last) in enumerate(groups):
-        ends = [place(ranks[first]) - 0.02, place(ranks[last]) + 0.02]
-        panel.plot(ends, [0.52 + 0.07 * at] * 2, color=BLUE, linewidth=2.4)
+        # The markers show a bar between equal ranks, which has no length.
+        ends = [place(ranks[first]), place(ranks[last])]
+        panel.plot(ends, [0.52 + 0.07 * at] * 2, "|-", color=INK, lw=2.4, solid_capstyle="butt")
     caption = (
         f"Mean rank by {study.metric_word(study.headline)} over "
         f"{counted(best.datasets, study.unit)}; 1 is best. Friedman's test gives "
         f"{p_equals(best.friedman_p)}. A bar joins methods that do not differ significantly."
     )
-    yield sheet.finish("critical_difference", "Critical-difference diagram", caption)
+    yield sheet.finish(
+        "critical_difference", "Critical-difference diagram", caption, beside="ranks"
+    )

@@ -1,7 +1,8 @@
 """What several figures draw: lines with their spread, boxes, bars and heat maps."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,21 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import BLUE, INK, colour_at
+from fsopt.results.report.colours import COLOURS as COLOURS
 from fsopt.results.report.figures.labels import fitted, text_width
-from fsopt.results.report.figures.sheet import BLUE, GREY, INK, Sheet
+from fsopt.results.report.figures.sheet import Sheet
 from fsopt.results.report.study import MOST_DRAWN_METHODS, Study
 
 Curve = tuple[np.ndarray, np.ndarray]
 """Places along x, and three rows of y: the lower quartile, the centre and the upper quartile."""
 
-# Okabe and Ito's colours, then three of Tol's. Markers and dashes tell lines apart without them.
-COLOURS = [BLUE, "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000", "#56B4E9"]
-COLOURS += ["#332288", "#999933", "#882255"]
 MARKERS = "os^DvPX*<>"
-FILL = "#A6CEEA"
 REFERENCE: dict[str, Any] = {"color": "#55606E", "linewidth": 0.7, "linestyle": (0, (3, 2))}
 _DASHES = ["-", (0, (4, 1.5)), (0, (1.5, 1))]
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -100,12 +100,13 @@ def whole_ticks(axis: Axis) -> None:
 
 
 def line_style(at: int) -> dict[str, Any]:
-    marker = {"marker": MARKERS[at], "markeredgewidth": 0}
-    return {"color": COLOURS[at], "linestyle": _DASHES[at % 3], "markersize": 3.5, **marker}
+    marker = {"marker": MARKERS[at % len(MARKERS)], "markeredgewidth": 0}
+    return {"color": colour_at(at), "linestyle": _DASHES[at % 3], "markersize": 3.5, **marker}
 
 
-def line_keys(methods: Iterable[str]) -> list[tuple[Artist, str]]:
-    return [(Line2D([], [], **line_style(at)), method) for at, method in enumerate(methods)]
+def line_keys(labels: Iterable[str], styles: Iterable[int] = ()) -> list[tuple[Artist, str]]:
+    pairs = zip(labels, list(styles) or count(), strict=False)
+    return [(Line2D([], [], **line_style(at)), label) for label, at in pairs]
 
 
 def draw_lines(
@@ -122,7 +123,7 @@ def draw_lines(
     for at, (x, y) in curves.items():
         low, centre, high = scale(y)
         if banded:
-            panel.fill_between(x, low, high, color=COLOURS[at], alpha=0.16, linewidth=0)
+            panel.fill_between(x, low, high, color=colour_at(at), alpha=0.16, linewidth=0)
         known = np.isfinite(centre)
         step = max(known.sum() // 4, 1)
         staggered = slice(at * 3 % step, None, step)
@@ -138,18 +139,23 @@ def line_sheet(
     curves: dict[str, Curve],
     notes: Sequence[str] = (),
     linear: bool = False,
+    styles: Mapping[str, int] | None = None,
     **frame: Any,
 ) -> tuple[Sheet, str]:
-    """A few methods share a panel, and more get one each. Also returns words for the caption."""
+    """A few methods share a panel, and more get one each. Also returns words for the caption.
+
+    Lines that are methods take `study.styles`.
+    """
     lines = list(curves.values())
+    places = [styles[name] for name in curves] if styles else list(range(len(lines)))
     if len(lines) <= _MOST_IN_ONE_PANEL:
         keys = [f"{note}: {name}" for name, note in zip(curves, notes, strict=False)]
-        sheet = Sheet([dataset], legend=line_keys(keys or curves), **frame)
-        draw_lines(sheet.panels[0], dict(enumerate(lines)), (), linear)
+        sheet = Sheet([dataset], legend=line_keys(keys or curves, places), **frame)
+        draw_lines(sheet.panels[0], dict(zip(places, lines, strict=True)), (), linear)
         return sheet, band_words(len(lines))
     sheet = Sheet([dataset], list(curves), **frame)
-    for panel, line in zip(sheet.panels, lines, strict=True):
-        draw_lines(panel, {0: line}, lines, linear)
+    for panel, at, line in zip(sheet.panels, places, lines, strict=True):
+        draw_lines(panel, {at: line}, lines, linear)
     for panel, note in zip(sheet.panels, notes, strict=False):
         panel.text(1, 0.05, note, ha="right", size=6, transform=panel.transAxes)
     return sheet, f"{band_words(1)} Grey lines are the other methods."
@@ -159,15 +165,26 @@ def band_words(lines: int) -> str:
     return "A band spans the quartiles." if lines <= _MOST_WITH_BANDS else ""
 
 
-def draw_bars(panel: Axes, starts: Any, ends: np.ndarray, leaky: Sequence[bool] = ()) -> None:
-    """One bar for each row of the sheet. A leaky method's is grey."""
+def tint(colours: Any) -> np.ndarray:
+    return 1 - 0.4 * (1 - to_rgba_array(colours))
+
+
+def draw_bars(
+    panel: Axes,
+    starts: Any,
+    ends: np.ndarray,
+    hollow: Sequence[bool] = (),
+    colours: str | list[str] = BLUE,
+) -> None:
+    """One bar for each row of the sheet. A hollow one is not to be trusted."""
     rows, starts = np.arange(len(ends)), np.broadcast_to(starts, len(ends))
     corners = np.array(
         [[starts, starts, ends, ends], [rows + d for d in (-0.35, 0.35, 0.35, -0.35)]]
     ).T
     known = np.isfinite(starts) & np.isfinite(ends)
-    grey = np.array(leaky or [False] * len(ends))[known]
-    fills, edges = np.where(grey, "#E4E8EC", FILL), np.where(grey, GREY, BLUE)
+    edges = np.broadcast_to(to_rgba_array(colours), (len(ends), 4))[known]
+    fills = tint(edges)
+    fills[np.array(hollow or [False] * len(ends))[known]] = 1
     panel.add_collection(PolyCollection(corners[known], facecolors=fills, edgecolors=edges))
     panel.autoscale_view(scaley=False)
     panel.grid(axis="x")
@@ -179,16 +196,17 @@ def draw_ranges(panel: Axes, low: np.ndarray, high: np.ndarray, **style: Any) ->
     panel.plot(np.c_[low, high, gaps].ravel(), np.repeat(rows, 3), **style)
 
 
-def draw_boxes(panel: Axes, samples: list[np.ndarray], leaky: Sequence[bool] = ()) -> None:
+def draw_boxes(panel: Axes, study: Study, by_method: dict[str, np.ndarray]) -> None:
     """Quartiles and median, with whiskers to the extremes."""
-    samples = [values[np.isfinite(values)] for values in samples]
+    samples = [values[np.isfinite(values)] for values in by_method.values()]
     boxes = np.array(
         [np.quantile(v, [0, 0.25, 0.5, 0.75, 1]) if len(v) else [np.nan] * 5 for v in samples]
     )
     scale = Scale([boxes])
     least, low, median, high, most = scale(boxes).T
     draw_ranges(panel, least, most, zorder=0.9)
-    draw_bars(panel, low, high, leaky)
+    leaky = [method in study.leaky for method in by_method]
+    draw_bars(panel, low, high, leaky, list(map(study.colour, by_method)))
     panel.plot(median, range(len(median)), "|", color=INK, markersize=7, markeredgewidth=1.3)
     scale.label(panel.xaxis, 4)
     if len(samples) > 8:  # Stripes lead the eye from a name to its box.

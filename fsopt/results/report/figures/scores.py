@@ -1,86 +1,110 @@
 """One dataset's scores, subset sizes and times, by method."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.metrics import Metric
 from fsopt.results.report.figures.labels import minus, tick_text
 from fsopt.results.report.figures.marks import (
-    FILL,
-    draw_bars,
     draw_boxes,
-    draw_ranges,
     drawn_methods,
+    tint,
     whole_ticks,
 )
-from fsopt.results.report.figures.sheet import ORANGE, Drawing, Sheet
+from fsopt.results.report.figures.sheet import INK, Drawing, Sheet
 from fsopt.results.report.study import Study
 from fsopt.results.report.words import UNDEFINED, p_equals, sentences
 
-_MOST_PANELS = 4
+_MOST_PANELS, _MOST_IN_OVERVIEW = 4, 6
+_LEAST_SPAN = 0.2
 
 
-def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
-    if not (methods := drawn_methods(study, dataset)):
-        return
-    job = "test folds" if study.held_out else "seeds"
-    drawn = study.analysis.prominent[:_MOST_PANELS]
-    capped = {metric.name for metric in drawn if metric.bounds[1] == 1}
-    spread = f"Over {job}: the median, the quartiles and the extremes."
+def score_boxes(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    metrics = {metric.heading: metric.name for metric in study.analysis.prominent[:_MOST_PANELS]}
+    return _boxes(study, dataset, "box_plot", "Spread of the scores", "metrics", metrics)
 
-    def boxes(name: str, title: str, table: str, columns: dict[str, str]) -> Iterator[Drawing]:
-        found = [study.rows(table, dataset.name, method) for method in methods]
-        if not any(map(len, found)):
-            return
-        alone = len(columns) == 1
-        titles, x = ([""], "".join(columns)) if alone else (list(columns), "")
-        sheet = Sheet([dataset], titles, x=x, rows=methods)
-        for panel, column in zip(sheet.panels, columns.values(), strict=True):
-            samples = [rows[column].to_numpy(float) for rows in found]
-            draw_boxes(panel, samples, [method in study.leaky for method in methods])
-            if column == "n_features":
-                whole_ticks(panel.xaxis)
-            elif column in capped:
-                start, end = panel.get_xlim()
-                panel.set_xlim(start, min(end, 1 + 0.05 * (end - start)))
-        caption = sentences(spread, study.cautions([], methods))
-        yield sheet.finish(study.stem(name, dataset.name), title, caption)
 
-    if study.held_out and study.scored(dataset.name):
-        yield _bars(study, dataset, methods, drawn)
-    metrics = {metric.heading: metric.name for metric in drawn}
-    yield from boxes("box_plot", "Spread of the scores", "metrics", metrics)
-    yield from _permutations(study, dataset, methods)
+def size_boxes(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
     if study.selecting:
         size = {f"Features kept, of {len(dataset.features):,}": "n_features"}
-        yield from boxes("subset_size", "Subset size", "metrics", size)
-    yield from boxes("time", "Time", "timings", {"Seconds for one job": "seconds"})
+        yield from _boxes(study, dataset, "subset_size", "Subset size", "metrics", size)
 
 
-def _bars(study: Study, dataset: DatasetInfo, methods: list[str], metrics: list[Metric]) -> Drawing:
-    sheet = Sheet([dataset], [metric.heading for metric in metrics], rows=methods, right=0.46)
-    for panel, metric in zip(sheet.panels, metrics, strict=True):
-        scores = [study.score(dataset.name, method, metric.name) for method in methods]
-        mean, low, high = np.array([[s.mean, s.ci_low, s.ci_high] for s in scores]).T
-        draw_bars(panel, 0, mean, [method in study.leaky for method in methods])
-        draw_ranges(panel, low, high)
-        in_units = metric.bounds[1] != 1
-        negative = np.fmin.reduce(np.r_[mean, low, 0]) < 0
-        panel.set_xlim(None if negative else 0, None if in_units else 1.02)
-        for row, value in enumerate(mean):
-            beside = panel.get_yaxis_transform()
-            panel.text(
-                1.04,
-                row,
-                _short(value, in_units),
-                va="center_baseline",
-                size=6,
-                transform=beside,
-            )
-    caption = sentences("Means with 95% intervals.", study.cautions([], methods))
-    return sheet.finish(study.stem("metrics", dataset.name), "Held-out performance", caption)
+def time_boxes(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    return _boxes(study, dataset, "time", "Time", "timings", {"Seconds for one job": "seconds"})
+
+
+def _boxes(
+    study: Study, dataset: DatasetInfo, name: str, title: str, table: str, columns: dict[str, str]
+) -> Iterator[Drawing]:
+    """Boxes are for comparing, so a method alone gets none."""
+    methods = drawn_methods(study, dataset)
+    found = {method: study.rows(table, dataset.name, method) for method in methods}
+    if len(methods) < 2 or not any(map(len, found.values())):
+        return
+    capped = {metric.name for metric in study.analysis.metrics if metric.bounds[1] == 1}
+    titles, x = ([""], "".join(columns)) if len(columns) == 1 else (list(columns), "")
+    sheet = Sheet([dataset], titles, x=x, rows=methods)
+    for panel, column in zip(sheet.panels, columns.values(), strict=True):
+        draw_boxes(panel, study, {m: rows[column].to_numpy(float) for m, rows in found.items()})
+        if column == "n_features":
+            whole_ticks(panel.xaxis)
+        elif column in capped:
+            _stop_at_one(panel)
+    job = "test folds" if study.held_out else "seeds"
+    caption = sentences(
+        f"Over {job}: the median, the quartiles and the extremes.", study.cautions([], methods)
+    )
+    yield sheet.finish(study.stem(name, dataset.name), title, caption, beside=table)
+
+
+def _stop_at_one(panel: Axes) -> None:
+    start, end = panel.get_xlim()
+    panel.set_xlim(start, min(end, 1 + 0.05 * (end - start)))
+
+
+def overview(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    """Each method's main scores, with their intervals."""
+    if not study.scored(dataset.name):
+        return
+    methods, metrics = drawn_methods(study, dataset), study.analysis.prominent[:_MOST_IN_OVERVIEW]
+    if len(methods) == 1 and all(metric.bounds[1] == 1 for metric in metrics):
+        titles, rows = methods, [metric.heading for metric in metrics]
+        cells = [[(methods[0], metric) for metric in metrics]]
+    else:
+        titles, rows = [metric.heading for metric in metrics], methods
+        cells = [[(method, metric) for method in methods] for metric in metrics]
+    sheet = Sheet([dataset], titles, rows=rows, right=0.46, row_height=0.2)
+    for panel, own in zip(sheet.panels, cells, strict=True):
+        _draw_estimates(panel, study, dataset, own)
+    caption = sentences(
+        "A dot is the score, and a line its 95% interval.", study.cautions([], methods)
+    )
+    name = study.stem("metrics", dataset.name)
+    yield sheet.finish(name, "Held-out performance", caption, beside="intervals")
+
+
+def _draw_estimates(
+    panel: Axes, study: Study, dataset: DatasetInfo, rows: list[tuple[str, Metric]]
+) -> None:
+    margin, capped = panel.get_yaxis_transform(), rows[0][1].bounds[1] == 1
+    for row, (method, metric) in enumerate(rows):
+        score, colour = study.score(dataset.name, method, metric.name), study.colour(method)
+        dot: dict[str, Any] = {"marker": "o", "markevery": [1], "markersize": 4.5}
+        dot["markerfacecolor"] = "white" if method in study.leaky else colour
+        panel.plot([score.ci_low, score.mean, score.ci_high], [row] * 3, color=colour, **dot)
+        text = _short(score.mean, in_units=not capped)
+        panel.text(1.04, row, text, va="center_baseline", size=6, transform=margin)
+    if capped:
+        # A narrow axis would make much of a small difference.
+        start, end = panel.get_xlim()
+        panel.set_xlim(min(start, min(end, 1) - _LEAST_SPAN), end)
+        _stop_at_one(panel)
+    panel.grid(axis="x")
 
 
 def _short(value: float, in_units: bool) -> str:
@@ -91,10 +115,10 @@ def _short(value: float, in_units: bool) -> str:
     return tick_text(float(f"{value:.2g}" if abs(value) < 1 else f"{value:.3g}"))
 
 
-def _permutations(study: Study, dataset: DatasetInfo, methods: list[str]) -> Iterator[Drawing]:
+def permutation_figure(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
     tests = {
         method: (test, null.loc[null["metric"] == test.metric, "value"].dropna())
-        for method in methods
+        for method in drawn_methods(study, dataset)
         if len(null := study.rows("permutations", dataset.name, method))
         for test in study.records("permutation_tests", dataset.name, method)
         if test.metric == study.headline and np.isfinite(test.p_value)
@@ -102,12 +126,12 @@ def _permutations(study: Study, dataset: DatasetInfo, methods: list[str]) -> Ite
     if not tests:
         return
     sheet = Sheet([dataset], list(tests), x=study.metric_name(study.headline), y="Shuffles")
-    for panel, (test, null) in zip(sheet.panels, tests.values(), strict=True):
+    for panel, (method, (test, null)) in zip(sheet.panels, tests.items(), strict=True):
         counts, edges = np.histogram(null[np.isfinite(null)], min(max(len(null) // 4, 3), 20))
         if null.nunique() == 1:
             counts, edges = np.array([len(null)]), null.iloc[0] * np.array([0.99, 1.01])
-        panel.stairs(counts, edges, fill=True, color=FILL)
-        panel.plot([test.observed] * 2, [0, counts.max() * 1.05], color=ORANGE)
+        panel.stairs(counts, edges, fill=True, color=tint(study.colour(method))[0])
+        panel.plot([test.observed] * 2, [0, counts.max() * 1.05], color=INK)
         panel.set_ylim(0, max(counts.max(), 1) * 1.3)
         whole_ticks(panel.yaxis)
         panel.text(

@@ -19,25 +19,35 @@ from fsopt.results.report.figures.marks import (
     whole_ticks,
 )
 from fsopt.results.report.figures.sheet import Drawing, Sheet
-from fsopt.results.report.shapes import frequencies, front, quartiles
+from fsopt.results.report.shapes import by_loss, frequencies, frequency_words, front, quartiles
 from fsopt.results.report.study import Study
 from fsopt.results.report.words import sentences
-from fsopt.wording import counted
 
 _MOST_FEATURES = 25
 _MOST_BAR_PANELS = 4
 _LINEAR_SIZES = 100
 
 
-def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
-    methods = drawn_methods(study, dataset)
-    if len(study.datasets) == 1 and (curves := convergence(study, dataset, methods)):
+def convergence_figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    """One for each fitness that was minimised."""
+    curves = convergence(study, dataset, drawn_methods(study, dataset))
+    for methods in by_loss(study, curves, sized=True):
         y, caption = convergence_words(study, [dataset])
-        sheet, bands = line_sheet(dataset, curves, x="Evaluations", y=y)
+        alike = {method: curves[method] for method in methods}
+        sheet, bands = line_sheet(dataset, alike, styles=study.styles, x="Evaluations", y=y)
         yield sheet.finish("convergence", "Convergence", sentences(caption, bands))
-    if fronts := {m: found for m in methods if (found := front(study, dataset.name, m))}:
-        sheet, bands = line_sheet(dataset, fronts, x="Features, at most", y="Inner loss")
-        sizes = np.concatenate([at for at, _ in fronts.values()])
+
+
+def front_figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    """One for each loss that was minimised."""
+    drawn = drawn_methods(study, dataset)
+    fronts = {m: found for m in drawn if (found := front(study, dataset.name, m))}
+    for methods in by_loss(study, fronts):
+        alike = {method: fronts[method] for method in methods}
+        sheet, bands = line_sheet(
+            dataset, alike, styles=study.styles, x="Features, at most", y="Inner loss"
+        )
+        sizes = np.concatenate([at for at, _ in alike.values()])
         for panel in sheet.panels:
             whole_ticks(panel.xaxis)
             if sizes.max() > _LINEAR_SIZES * sizes.min():
@@ -47,10 +57,9 @@ def figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
         caption = sentences(
             "The median over searches of the lowest loss found within each size.",
             bands,
-            "The search chose by this loss, so it is no estimate of performance.",
+            "Methods with another loss are drawn apart." if len(alike) < len(fronts) else "",
         )
         yield sheet.finish(study.stem("front", dataset.name), "Size against inner loss", caption)
-    yield from _frequency(study, dataset, methods)
 
 
 def above_minimum(dataset: DatasetInfo, fitness: np.ndarray) -> np.ndarray:
@@ -81,7 +90,8 @@ def convergence_words(study: Study, datasets: list[DatasetInfo]) -> tuple[str, s
     return axis_name(study, "fitness", datasets), f"The best so far: the median over {over}."
 
 
-def _frequency(study: Study, dataset: DatasetInfo, methods: list[str]) -> Iterator[Drawing]:
+def frequency_figure(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
+    methods = drawn_methods(study, dataset)
     shares, chance = frequencies(study, dataset.name, methods, _MOST_FEATURES)
     if shares.empty:
         return
@@ -93,7 +103,7 @@ def _frequency(study: Study, dataset: DatasetInfo, methods: list[str]) -> Iterat
         )
         for panel, method, level in zip(sheet.panels, methods, chance, strict=True):
             leaky = [method in study.leaky] * len(features)
-            draw_bars(panel, 0, 100 * shares[method].to_numpy(), leaky)
+            draw_bars(panel, 0, 100 * shares[method].to_numpy(), leaky, study.colour(method))
             panel.axvline(100 * level, **REFERENCE)
             panel.set_xlim(0, 102)
     else:
@@ -107,8 +117,10 @@ def _frequency(study: Study, dataset: DatasetInfo, methods: list[str]) -> Iterat
     caption = sentences(
         "The share of subsets that hold each feature, beside that of random subsets of the same "
         "sizes.",
-        f"The {len(features)} most selected of {counted(len(dataset.features), 'feature')}."
-        if len(features) < len(dataset.features)
-        else "",
+        frequency_words(study, dataset, shares),
     )
-    yield sheet.finish(study.stem("feature_frequency", dataset.name), "Feature frequency", caption)
+    yield sheet.finish(
+        study.stem("feature_frequency", dataset.name),
+        "How often each feature was selected",
+        caption,
+    )

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -18,6 +19,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 from fsopt.results.manifest import SIMULATED_SUFFIX, DatasetInfo
+from fsopt.results.report.colours import BLUE, GREY, INK, ORANGE
 from fsopt.results.report.figures.labels import (
     STEPS,
     SpacedTicks,
@@ -26,15 +28,19 @@ from fsopt.results.report.figures.labels import (
     text_width,
     tick_text,
 )
+from fsopt.results.report.figures.stacking import Box, Regions, stacked
+
+__all__ = ["BLUE", "GREY", "INK", "ORANGE", "Drawing", "Sheet", "house_style", "panel_width_beside"]
 
 COLUMN, PAGE = 3.5, 7.2
 """A journal's two figure widths."""
 LINE = 0.125
 """The height of a line of text."""
-BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9AA3AD", "#1B2430"
 
 _DPI, _POINTS = 300, 7
 _PAD, _TICKS, _AXIS_LABEL = 0.08, 0.4, 0.16
+_OVERHANG = 0.12
+"""How far the label of a panel's first tick may reach to its left."""
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS", "Droid Sans Fallback")
 _STYLE = {
     "font.size": _POINTS,
@@ -68,6 +74,13 @@ class Drawing:
     pdf: bytes
     shows_subjects: bool = False
     """Whether single subjects can be made out in it, as in a scatter plot."""
+    beside: str = ""
+    """The table that it shows, where that has another name."""
+    stacked: bytes = b""
+    """Where it is wide and has several panels: a PNG with them one below another."""
+    topic: int = 0
+    dataset: str = ""
+    """The place of its topic and the name of its dataset, which the outline fills in."""
 
 
 @contextmanager
@@ -141,6 +154,8 @@ class Sheet:
         self.figure = Figure((width, self.height), _DPI)
 
         self.panels: list[Axes] = []
+        boxes: list[Box] = []
+        overhang = _OVERHANG if rows else _TICKS
         for at, title in enumerate(titles):
             line, column = divmod(at, columns)
             floor = self.height - top - (line + 1) * (above + height) - line * below
@@ -151,6 +166,18 @@ class Sheet:
                 panel.set_yticks([] if column else range(len(rows)), [] if column else names)
                 panel.tick_params(axis="y", length=0)
             self.panels.append(panel)
+            start, foot = left + column * (panel_width + gap) - overhang, self.height - floor
+            boxes.append((start, foot - height - above, start + panel_width + gap, foot + below))
+
+        side, floor = _PAD + (_AXIS_LABEL if y else 0), self.height - bottom
+        split = floor + (_AXIS_LABEL - 0.02 if x else 0)
+        self._regions = Regions(
+            head=(0, 0, width, top),
+            panels=boxes,
+            names=(side, top + above, left - 0.02, top + above + height) if rows else None,
+            y_label=(0, top, side, floor),
+            feet=[(0, floor - 0.03, width, split), (0, split, width, self.height)],
+        )
 
         self._text((left + width - right) / 2, bottom - 0.04, x, ha="center", va="center")
         middle = (bottom + below + self.height - top - above) / 2
@@ -182,18 +209,40 @@ class Sheet:
     def _stamp(self, datasets: Sequence[DatasetInfo]) -> None:
         y = self.height - _PAD
         if len(datasets) == 1:
-            name = datasets[0].name.removesuffix(SIMULATED_SUFFIX)
+            name = datasets[0].title.replace(SIMULATED_SUFFIX, "")
             self._text(_PAD, y, fitted([name], self.width - 1.2, 1)[0], va="top", color="#55606E")
         if self._simulated:
             text = "Simulated data" if all(d.simulated for d in datasets) else "Some simulated data"
             self._text(self.width - _PAD, y, text, ha="right", va="top", color="#A34700")
 
-    def finish(self, name: str, title: str, caption: str, shows_subjects: bool = False) -> Drawing:
-        canvas, png, pdf = FigureCanvasAgg(self.figure), io.BytesIO(), io.BytesIO()
+    def finish(
+        self, name: str, title: str, caption: str, shows_subjects: bool = False, beside: str = ""
+    ) -> Drawing:
+        canvas, pdf = FigureCanvasAgg(self.figure), io.BytesIO()
         canvas.draw()
-        image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
-        image.convert("RGB").save(png, "png", compress_level=4, dpi=(_DPI, _DPI))
+        image = _with_palette(canvas)
         self.figure.savefig(pdf, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
-        return Drawing(
-            name, title, caption, self.wide, png.getvalue(), pdf.getvalue(), shows_subjects
-        )
+        narrow = b""
+        if self.wide and self.panels[1:]:
+            rearranged = Image.fromarray(stacked(np.asarray(image), _DPI, self._regions))
+            rearranged.putpalette(image.getpalette() or [])
+            narrow = _png(rearranged)
+        files = _png(image), pdf.getvalue()
+        return Drawing(name, title, caption, self.wide, *files, shows_subjects, beside, narrow)
+
+
+def _with_palette(canvas: FigureCanvasAgg) -> Image.Image:
+    """A third of the bytes of full colour, and quicker to compress."""
+    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
+    image = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    # An entry is the mean of the colours that it stands for, which would tint the paper.
+    palette, paper = image.getpalette() or [], 3 * image.crop((0, 0, 1, 1)).tobytes()[0]
+    palette[paper : paper + 3] = 255, 255, 255
+    image.putpalette(palette)
+    return image
+
+
+def _png(image: Image.Image) -> bytes:
+    content = io.BytesIO()
+    image.save(content, "png", compress_level=4, dpi=(_DPI, _DPI))
+    return content.getvalue()

@@ -32,7 +32,9 @@ _IN_PLAIN_LATEX = re.compile(
 def latex(table: Exhibit) -> str:
     """A table too wide or too long for a page is cut into parts that share its number."""
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
-    for at, (columns, groups) in enumerate(product(_column_sets(table), _pages(table))):
+    for at, (columns, groups) in enumerate(
+        product(table.column_sets(_CHARACTERS_A_LINE), _pages(table))
+    ):
         title = escape(table.title)
         caption = rf"\addtocounter{{table}}{{-1}}\caption[]{{{title} (continued)}}"
         alignment = "".join("l" if table.is_text(column) else "r" for column in columns)
@@ -95,15 +97,6 @@ def _row(table: Exhibit, row: list[str], columns: list[int], is_header: bool = F
             cell = rf"\begin{{tabular}}[{place}]{{@{{}}{side}@{{}}}}{cell}\end{{tabular}}"
         cells.append(rf"\textbf{{{cell}}}" if isinstance(text, Bold) else cell)
     return " & ".join(cells) + r" \\"
-
-
-def _column_sets(table: Exhibit) -> list[list[int]]:
-    widths = table.widths
-    keys, rest = list(range(table.keys)), range(table.keys, len(widths))
-    room = max(_CHARACTERS_A_LINE - sum(widths[: table.keys]), _CHARACTERS_A_LINE // 2)
-    parts = 1 if table.ends_in_text else -(-sum(widths[table.keys :]) // room)
-    step = -(-len(rest) // parts)
-    return [keys + list(rest[at : at + step]) for at in range(0, len(rest), step)]
 
 
 def _pages(table: Exhibit) -> Iterator[list[Rows]]:

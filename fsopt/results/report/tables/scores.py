@@ -26,10 +26,10 @@ def columns_of(metrics: Iterable[Metric], form: Callable[[Score], str]) -> dict[
     return {metric.heading: (metric.name, form) for metric in metrics}
 
 
-def spreads(study: Study, title: str, note: str = "") -> Exhibit:
+def spreads(study: Study, title: str, note: str, further: dict[str, Column]) -> Exhibit:
     metrics = study.analysis.metrics
     columns = columns_of((metric for metric in metrics if metric.shown != "in files"), mean_and_sd)
-    columns |= study.further_columns()
+    columns |= further
     if SIZE in metrics:
         columns[SIZE.heading] = SIZE.name, lambda score: tenths(score.mean)
     if study.manifest.jobs.finished < study.manifest.jobs.planned:
@@ -85,8 +85,9 @@ def means(study: Study) -> Exhibit:
                 line.append(cell)
         groups.append(footer)
         note += (
-            f" +/=/- counts where {best.reference} is significantly better than that method, not "
-            f"significantly different, or worse, on {counted(best.datasets, study.unit)}."
+            f" +/=/- counts where {study.called(best.reference)} is significantly better than that "
+            "method, not significantly different, or worse, on "
+            f"{counted(best.datasets, study.unit)}."
         )
     title = f"Mean and SD of {study.metric_word(metric)} on each {study.unit}"
     header = [study.unit.capitalize(), "", *methods]

@@ -7,24 +7,15 @@ from typing import Any
 import numpy as np
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.shapes import frequencies, front
-from fsopt.results.report.study import MOST_TABLED_DATASETS, Score, Study
+from fsopt.results.report.shapes import by_loss, frequencies, frequency_words, front
+from fsopt.results.report.study import Score, Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.words import number, p_value, percent, sentences, tenths
-from fsopt.wording import counted, listed
+from fsopt.wording import listed
 
 _MOST_FEATURES = 30
 _MOST_SIZES = 12
-
-
-def tables(study: Study) -> Iterator[Exhibit]:
-    yield _stability(study)
-    for dataset in study.datasets[:MOST_TABLED_DATASETS]:
-        yield from _frequency(study, dataset)
-        yield from _front(study, dataset)
-    yield _details(study, "weights", "member", "weight", "Ensemble weights")
-    yield _details(study, "tuned", "parameter", "value", "Tuned parameters")
 
 
 def final_models(study: Study, metric: str, heading: str, note: str) -> Exhibit:
@@ -51,7 +42,7 @@ def _marker(row: Any) -> str:
     return row.feature if np.isnan(q_value) else f"{row.feature} (q {p_value(q_value)})"
 
 
-def _stability(study: Study) -> Exhibit:
+def stability(study: Study) -> Exhibit:
     def rows_of(dataset: DatasetInfo) -> Rows:
         found = {row.method: row for row in study.records("stability", dataset.name)}
         return [
@@ -66,54 +57,68 @@ def _stability(study: Study) -> Exhibit:
         ]
 
     header = ["Method", "Features", "Stability (95% interval)", "Subsets"]
-    note = "Nogueira's stability is 1 for identical subsets and 0 for random ones."
+    note = "Features is the mean size of a subset. Nogueira's stability is 1 for identical "
+    note += "subsets and 0 for random ones."
     return over_datasets(study, "stability", "Selection stability", header, rows_of, note)
 
 
-def _frequency(study: Study, dataset: DatasetInfo) -> Iterator[Exhibit]:
+def frequency(study: Study, dataset: DatasetInfo) -> Iterator[Exhibit]:
     shares, chance = frequencies(study, dataset.name, study.labels, _MOST_FEATURES)
     if shares.empty:
         return
-    rows = [[name, *map(percent, row)] for name, *row in shares.itertuples()]
+    rows = [[name, *map(_share, row)] for name, *row in shares.itertuples()]
     note = sentences(
         "The share of subsets that hold each feature. Chance is what random subsets of the same "
         "sizes would give.",
-        f"The {len(rows)} most selected of {counted(len(dataset.features), 'feature')} are shown."
-        if len(rows) < len(dataset.features)
-        else "",
+        frequency_words(study, dataset, shares),
         study.cautions([dataset], shares),
     )
     yield Exhibit(
         study.stem("feature_frequency", dataset.name),
-        f"How often each feature was selected on {dataset.name}",
+        f"How often each feature was selected on {dataset.title}",
         ["Feature", *shares],
         [rows, [["Chance", *map(percent, chance)]]],
         note,
+        on_page=not study.searched_before(dataset),
     )
 
 
-def _front(study: Study, dataset: DatasetInfo) -> Iterator[Exhibit]:
-    fronts = {m: found for m in study.labels if (found := front(study, dataset.name, m))}
-    if not fronts:
+def _share(share: float) -> str:
+    return "held" if np.isnan(share) else percent(share)
+
+
+def fronts(study: Study, dataset: DatasetInfo) -> Iterator[Exhibit]:
+    by_method = {m: found for m in study.labels if (found := front(study, dataset.name, m))}
+    if not by_method:
         return
-    steps = [at[np.diff(losses[1], prepend=np.inf) < 0] for at, losses in fronts.values()]
+    steps = [at[np.diff(losses[1], prepend=np.inf) < 0] for at, losses in by_method.values()]
     sizes = np.unique(np.concatenate(steps))
     sizes = np.unique(sizes[np.linspace(0, len(sizes) - 1, _MOST_SIZES).round().astype(int)])
     columns = [
         np.r_[np.nan, losses[1]][np.searchsorted(at, sizes, "right")]
-        for at, losses in fronts.values()
+        for at, losses in by_method.values()
     ]
     rows = [[f"{size:,}", *map(number, row)] for size, *row in zip(sizes, *columns, strict=True)]
     note = sentences(
         "The median over searches of the lowest inner loss within each size. The search chose by "
         "this loss, so it is no estimate of performance.",
-        study.cautions([dataset], fronts),
+        "These methods minimise different losses, so their columns cannot be compared."
+        if len(by_loss(study, by_method)) > 1
+        else "",
+        study.cautions([dataset], by_method),
     )
-    title = f"Subset size against inner loss on {dataset.name}"
-    yield Exhibit(study.stem("front", dataset.name), title, ["At most", *fronts], [rows], note)
+    title = f"Subset size against inner loss on {dataset.title}"
+    yield Exhibit(
+        study.stem("front", dataset.name),
+        title,
+        ["At most", *by_method],
+        [rows],
+        note,
+        on_page=not study.searched_before(dataset),
+    )
 
 
-def _details(study: Study, name: str, key: str, value: str, title: str) -> Exhibit:
+def details(study: Study, name: str, key: str, value: str, title: str) -> Exhibit:
     def rows_of(dataset: DatasetInfo) -> Rows:
         return [
             [method, str(label), *map(number, values.quantile([0.5, 0, 1]))]

@@ -35,11 +35,11 @@ def p_values(study: Study) -> Iterator[Exhibit]:
             rows.append([dataset.title, *cells.values()])
         note = sentences(
             "" if study.held_out else "Wilcoxon signed-rank test.",
-            f"The signs follow the adjusted p-value of {study.metric_word(study.headline)}: {first}"
-            " is significantly better (+, bold), worse (-), or neither (=).",
+            f"The signs follow the adjusted p-value of {study.metric_word(study.headline)}: "
+            f"{study.called(first)} is significantly better (+, bold), worse (-), or neither (=).",
             study.cautions(dataset for dataset, _ in done),
         )
-        title = f"{kind} p-values of {first} against each other method"
+        title = f"{kind} p-values of {study.called(first)} against each other method"
         yield Exhibit(name, title, [study.unit.capitalize(), *rivals], [rows], note)
 
 
@@ -96,7 +96,8 @@ def ranks(study: Study) -> Iterator[Exhibit]:
     note = sentences(
         f"Rank 1 is best. Friedman's statistic is {best.friedman:.2f} "
         f"({p_equals(best.friedman_p)}), and Nemenyi's critical difference "
-        f"{best.critical_difference:.2f}. Each p-value is against {best.reference}.",
+        f"{best.critical_difference:.2f}. Each p-value is against "
+        f"{study.called(best.reference)}.",
         study.cautions(study.datasets),
     )
     title = (

@@ -39,9 +39,10 @@ class PointsScore(Topic):
         if items and (risks := self.study.records("point_risks", dataset.name, best)):
             first, last = risks[0], risks[-1]
             yield (
-                f"The final model of {best} is a score that can be added up by hand. The risk of "
-                f"{dataset.target} = {dataset.classes[1]} runs from {_risk(first.risk)} at a total "
-                f"of {first.total} to {_risk(last.risk)} at {last.total}."
+                f"The final model of {self.study.called(best)} is a score that can be added up by "
+                f"hand. The risk of {dataset.target} = {dataset.classes[1]} runs from "
+                f"{_risk(first.risk)} at a total of {first.total} to {_risk(last.risk)} at "
+                f"{last.total}."
             )
 
     def methods(self) -> Iterator[str]:

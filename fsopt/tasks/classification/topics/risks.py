@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,15 @@ from fsopt.results.report.figures.marks import (
 )
 from fsopt.results.report.figures.sheet import GREY, Drawing
 from fsopt.results.report.tables import scores
-from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
+from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
-from fsopt.results.report.words import percent, sentences
+from fsopt.results.report.words import sentences
 from fsopt.tasks.classification.threshold import rule_for, wording
 from fsopt.tasks.common.chance import beats_chance
 from fsopt.wording import listed
 
 _MOST_LINES = 4
 _OF_RISKS = ("brier", "calibration_slope", "calibration_intercept", "average_precision")
-_AT_THE_CUT_OFF = {"sensitivity": "Sensitivity", "specificity": "Specificity"}
-_AT_THE_CUT_OFF |= {"precision": "PPV", "npv": "NPV"}
 
 
 class Risks(Topic):
@@ -46,37 +45,35 @@ class Risks(Topic):
             "1 means that they are too extreme, and an intercept above 0 that they are too low. "
             "The slope says little for a model that does not beat chance."
         )
-        yield scores.by_method(study, "calibration", "Calibration of the risks", columns, note)
-        header = ["Method", "Cut-off", *_AT_THE_CUT_OFF.values()]
-        note = (
-            "A row is called positive from this risk upwards; it is the mean over the folds. PPV "
-            "and NPV are the shares of positive and of negative calls that were right, with 95% "
-            "intervals. They hold at this study's prevalence only."
-        )
-        yield over_datasets(study, "cut_offs", "Decisions at the cut-off", header, self._cuts, note)
+        table = scores.by_method(study, "calibration", "Calibration of the risks", columns, note)
+        # A validation's table of scores holds these too.
+        yield replace(table, on_page=not study.frozen)
 
-    def _cuts(self, dataset: DatasetInfo) -> Rows:
-        rows = []
-        for method in self.study.scored(dataset.name) if len(dataset.classes) == 2 else ():
-            found = self.study.rows("predictions", dataset.name, method)
-            figures = (self.study.score(dataset.name, method, name) for name in _AT_THE_CUT_OFF)
-            cut = found["cut_off"].mean() if "cut_off" in found else math.nan
-            rows.append([method, percent(cut), *map(scores.mean_and_interval, figures)])
-        return rows
-
-    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+    def _faults(self, dataset: DatasetInfo, best: str) -> str | None:
+        """What is wrong with the risks. None where they cannot be judged."""
         slope, intercept = (self.study.score(dataset.name, best, name) for name in _OF_RISKS[1:3])
         if math.isnan(slope.ci_low) or not beats_chance(self.study, dataset, best, "auc"):
-            return
+            return None
         checks = {
             "too extreme": slope.ci_high < 1,
             "too close to each other": slope.ci_low > 1,
             "too low": intercept.ci_low > 0,
             "too high": intercept.ci_high < 0,
         }
-        faults = listed(fault for fault, found in checks.items() if found)
+        return listed(fault for fault, found in checks.items() if found)
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if faults := self._faults(dataset, best):
+            yield f"The predicted risks are {faults}."
+        elif faults is not None:
+            yield "The predicted risks do not clearly depart from the observed ones."
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if (faults := self._faults(dataset, best)) is None:
+            return
+        slope, intercept = (self.study.score(dataset.name, best, name) for name in _OF_RISKS[1:3])
         yield (
-            f"On held-out rows, its risks have a calibration slope of "
+            f"On held-out rows, the risks of {self.study.called(best)} have a calibration slope of "
             f"{scores.mean_and_interval(slope)} and an intercept of "
             f"{scores.mean_and_interval(intercept)}, where true risks have 1 and 0."
         )
@@ -122,13 +119,15 @@ class Risks(Topic):
         if several:
             method, rows = next(iter(found.items()))
             found = dict(list(rows.groupby("class", sort=False))[:12])
-            left_out = f"Each class against the rest, for {method}."
+            left_out = f"Each class against the rest, for {self.study.called(method)}."
         curves: dict[str, Curve] = {
             name: (rows["probability"].to_numpy(), rows[["ci_low", "observed", "ci_high"]].T.values)
             for name, rows in found.items()
         }
-        frame: dict[str, Any] = {"x": "Predicted risk", "y": "Observed share", "aspect": 0.9}
-        sheet, _ = line_sheet(dataset, curves, linear=True, **frame)
+        of = "" if several else f" of {dataset.target} = {dataset.classes[1]}"
+        frame: dict[str, Any] = {"x": f"Predicted risk{of}", "y": "Observed share", "aspect": 0.9}
+        styles = None if several else self.study.styles
+        sheet, _ = line_sheet(dataset, curves, linear=True, styles=styles, **frame)
         top = min(1.1 * max(max(x.max(), y.max()) for x, y in curves.values()), 1)
         for panel in sheet.panels:
             for line in panel.lines:
@@ -147,7 +146,14 @@ class Risks(Topic):
         first = next(iter(found.values()))
         thresholds, everyone = first["threshold"].to_numpy(), first["treat_all"].to_numpy()
         curves = _plain(found, "threshold", "net_benefit")
-        sheet, _ = line_sheet(dataset, curves, linear=True, x="Risk threshold", y="Net benefit")
+        sheet, _ = line_sheet(
+            dataset,
+            curves,
+            linear=True,
+            styles=self.study.styles,
+            x="Risk threshold",
+            y="Net benefit",
+        )
         useful = [x[y[1] > 0].max(initial=0) for x, y in curves.values()]
         top = max(everyone[0], *(y.max() for _, y in curves.values()), 0.01)
         sheet.panels[0].plot(thresholds, everyone, color=GREY, linewidth=1.4)
@@ -164,12 +170,19 @@ class Risks(Topic):
 
     def _precision(self, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> Drawing:
         frame: dict[str, Any] = {"x": "Recall (sensitivity)", "y": "Precision (PPV)"}
-        sheet, _ = line_sheet(dataset, _plain(found, "recall", "precision"), linear=True, **frame)
+        sheet, _ = line_sheet(
+            dataset,
+            _plain(found, "recall", "precision"),
+            linear=True,
+            styles=self.study.styles,
+            **frame,
+        )
         rows = self.study.rows("predictions", dataset.name, next(iter(found)))
         sheet.panels[0].axhline((rows["actual"] == dataset.classes[1]).mean(), **REFERENCE)
         sheet.panels[0].set(xlim=(0, 1.02), ylim=(0, 1.02))
         caption = sentences(
-            "The held-out rows of all seeds. The dashed line is the prevalence, which is chance.",
+            self.study.resampling("The held-out rows of all seeds."),
+            "The dashed line is the prevalence, which is chance.",
             self._left_out(dataset, found),
         )
         name = self.study.stem("precision_recall", dataset.name)

@@ -4,22 +4,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from fsopt.results.report.tables.exhibit import Exhibit
-from fsopt.results.report.topic import Section, Topic
-from fsopt.results.report.words import sentences
-from fsopt.tasks.common.tripod import CHECKLIST, Item
-
-_TITLES = {
-    Section.DATA: "What was predicted, and from whom",
-    Section.ANSWER: "The answer",
-    Section.MARKERS: "Which markers",
-    Section.TRUST: "How far to trust it",
-    Section.MODEL: "The final model",
-    Section.METHODS: "Methods",
-}
+from fsopt.results.report.topic import TITLES, Section, Topic
+from fsopt.results.report.words import quote, sentences
+from fsopt.tasks.common.tripod import CHECKLIST, LINKS, Item
 
 
 class Checklist(Topic):
-    section = Section.APPENDIX
+    section, order = Section.APPENDIX, 10
 
     def tables(self) -> Iterator[Exhibit]:
         if self._has("summary"):
@@ -34,23 +25,29 @@ class Checklist(Topic):
                 self.study.cautions(self.study.datasets),
             )
             header = ["Item", "What to report", "Where it is answered"]
-            yield Exhibit("tripod_ai", "TRIPOD+AI checklist", header, groups, note, 2, True)
+            title = "TRIPOD+AI checklist"
+            yield Exhibit("tripod_ai", title, header, groups, note, 2, True, links=LINKS)
 
     def _answer(self, item: Item) -> str:
         by_section: dict[Section | None, list[str]] = {}
         for pointer in item.pointers:
-            if self._has(pointer.needs):
+            if self._has(pointer.needs) and not (pointer.of_development and self.study.frozen):
                 by_section.setdefault(pointer.section, []).append(pointer.text)
         elsewhere = by_section.pop(None, [])
-        inside = (f"“{_TITLES[at]}”: {', '.join(texts)}." for at, texts in by_section.items() if at)
+        inside = (
+            f"{quote(TITLES[at])}: {', '.join(texts)}." for at, texts in by_section.items() if at
+        )
         places = sentences(*inside, *elsewhere)
         hints = [h.text for h in item.hints if self._has(h.suits) and not self._has(h.lacks)]
+        if self.study.frozen:  # A validation has no spec to set.
+            hints = []
         if not places:
             return sentences("For the author.", *hints)
         return sentences(places, f"For the author: {item.rest}." if item.rest else "", *hints)
 
     def _has(self, name: str) -> bool:
-        return self._facts.get(name, not self.study.rows(name).empty)
+        published = not self.study.rows(name).empty and name not in self.study.withheld
+        return self._facts.get(name, published)
 
     @cached_property
     def _facts(self) -> dict[str, bool]:
@@ -71,7 +68,12 @@ class Checklist(Topic):
             "cohorts": len(cohort) > 0 and bool((cohort["cohort"] == "validation").any()),
             "categories": len(features) > 0 and bool((features["level"] != "").any()),
             "threshold": bool(spec.get("threshold")),
-            "probability": "probability" in study.rows("predictions"),
+            "probability": "probability" in study.rows("predictions")
+            and "predictions" not in study.withheld,
+            "rare_class": any(one.imbalanced for one in datasets)
+            and bool(len(study.rows("precision_recall"))),
+            "formula": len(terms := study.rows("coefficients")) > 0
+            and bool(terms["coefficient"].notna().any()),
             "class_weight": any(
                 method.settings.get("search", {}).get("class_weight")
                 for method in study.manifest.methods

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
@@ -15,7 +16,7 @@ _VERDICTS = {"better": "gain", "worse": "loss", "tie": "not significant"}
 
 
 class AddedValue(Topic):
-    section = Section.ANSWER
+    section, order = Section.ANSWER, 2
 
     @property
     def _columns(self) -> str:
@@ -55,11 +56,35 @@ class AddedValue(Topic):
 
     def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         study = self.study
+        if not (ranked := self._ranked(dataset)):
+            return
+        row, question = self._answered(dataset, ranked)
+        alone, whole, change, low, high = numbers(
+            row.baseline, row.baseline + row.difference, row.difference, row.ci_low, row.ci_high
+        )
+        yield (
+            f"{question}: the "
+            f"{study.metric_word(study.headline)} is {alone} with {self._columns} alone and "
+            f"{whole} with {study.called(row.method)}, a difference of {change} (95% interval "
+            f"{low} to {high}; {p_equals(row.p_adjusted)})."
+        )
+        if row.p_value < LEVEL <= row.p_adjusted:
+            yield f"The p-value allows for trying {len(ranked)} methods, and the interval does not."
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if ranked := self._ranked(dataset):
+            yield f"{self._answered(dataset, ranked)[1]}."
+
+    def _ranked(self, dataset: DatasetInfo) -> list[Any]:
+        """The tests of the headline metric, the best method's first."""
+        study = self.study
         rows = study.records("added_value", dataset.name)
         found = {row.method: row for row in rows if row.metric == study.headline}
         ranked = [found[m] for m in study.ranked(dataset.name, study.headline) if m in found]
-        if not ranked or math.isnan(ranked[0].p_value):
-            return
+        return [] if not ranked or math.isnan(ranked[0].p_value) else ranked
+
+    def _answered(self, dataset: DatasetInfo, ranked: list[Any]) -> tuple[Any, str]:
+        """The test that settles the question, and the question with its answer."""
         row = next((row for row in ranked if row.verdict == "better"), ranked[0])
         if row.verdict == "better":
             answer = "It seems to, but see the possible leak" if dataset.suspicions else "Yes"
@@ -67,17 +92,7 @@ class AddedValue(Topic):
             answer = (
                 "No, it does worse" if row.verdict == "worse" else "This study does not show it"
             )
-        alone, whole, change, low, high = numbers(
-            row.baseline, row.baseline + row.difference, row.difference, row.ci_low, row.ci_high
-        )
-        yield (
-            f"Does the panel add to {self._columns}? {answer}: the "
-            f"{study.metric_word(study.headline)} is {alone} with {self._columns} alone and "
-            f"{whole} with {row.method}, a difference of {change} (95% interval {low} to {high}; "
-            f"{p_equals(row.p_adjusted)})."
-        )
-        if row.p_value < LEVEL <= row.p_adjusted:
-            yield f"The p-value allows for trying {len(ranked)} methods, and the interval does not."
+        return row, f"Does the panel add to {self._columns}? {answer}"
 
     def methods(self) -> Iterator[str]:
         if not self.study.rows("added_value").empty:

@@ -11,7 +11,7 @@ from fsopt.results.report.words import sentences
 
 
 class External(Topic):
-    section = Section.ANSWER
+    section, order = Section.ANSWER, -8
 
     def tables(self) -> Iterator[Exhibit]:
         study = self.study
@@ -54,8 +54,15 @@ class External(Topic):
             value, low, high = map(study.headline_text, (score.mean, score.ci_low, score.ci_high))
             yield (
                 f"This is the external result, on the test file. There, the {name} of the frozen "
-                f"final model of {best} is {value} (95% interval {low} to {high})."
+                f"final model of {study.called(best)} is {value} (95% interval {low} to {high})."
             )
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        study = self.study
+        if twin := study.manifest.development_rows(dataset):
+            inside = study.score(twin.name, best, study.headline)
+            if inside.seeds:
+                yield f"Within the development rows, it had {study.headline_text(inside.mean)}."
 
     def methods(self) -> Iterator[str]:
         if len(self.study.rows("external")):

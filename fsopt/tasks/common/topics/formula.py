@@ -42,7 +42,8 @@ class Formula(Topic):
 
     def _tables(self, dataset: DatasetInfo, method: str) -> Iterator[Exhibit]:
         study, rows = self.study, self.study.rows("coefficients", dataset.name, method)
-        name, owner = study.stem("formula", dataset.name, method), f"{method} on {dataset.name}"
+        name = study.stem("formula", dataset.name, method)
+        owner = f"{study.called(method)} on {dataset.name}"
         title, cautions = f"The formula of {owner}", study.cautions([dataset])
         refusal = _text(rows["note"].iloc[0])
         if len(rows) > _MOST_PRINTED_TERMS:
@@ -90,7 +91,7 @@ class Formula(Topic):
             "" if predicts(study, dataset, method) else "Nothing shows that this model predicts.",
             study.cautions([dataset]),
         )
-        title = f"{called.capitalize()}s of {method} on {dataset.name}"
+        title = f"{called.capitalize()}s of {study.called(method)} on {dataset.name}"
         return _exhibit(study.stem("ratios", dataset.name, method), title, header, groups, note)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import COLOURS
 from fsopt.results.report.figures.labels import fitted
 from fsopt.results.report.figures.marks import (
-    COLOURS,
     REFERENCE,
     draw_bars,
     draw_ranges,
@@ -46,12 +46,12 @@ class Markers(Topic):
             if not (method := self._method(dataset)):
                 continue
             rows, which = self._panel(dataset, method, _MOST_LISTED)
-            curves = self._curves(dataset, method)
+            curves, forced = self._curves(dataset, method), study.forced[method]
             cells = [
                 [
                     row.feature,
                     f"{row.importance:z.3f} ({row.ci_low:z.3f} to {row.ci_high:z.3f})",
-                    percent(row.selected, 0),
+                    "always held" if row.feature in forced else percent(row.selected, 0),
                     _direction(curves[row.feature], dataset)
                     if row.feature in curves
                     else UNDEFINED,
@@ -67,7 +67,8 @@ class Markers(Topic):
             )
             yield Exhibit(
                 study.stem("importance", dataset.name),
-                f"Importance and direction of the markers of {method} on {dataset.name}",
+                f"Importance and direction of the markers of {study.called(method)} on "
+                f"{dataset.title}",
                 ["Marker", "Importance (95% interval)", "Splits that held it", "Direction"],
                 [cells],
                 note,
@@ -83,7 +84,8 @@ class Markers(Topic):
     def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         if curves := self._curves(dataset, best):
             parts = [f"{name} ({_direction(rows, dataset)})" for name, rows in curves.items()]
-            yield f"On held-out rows, {best} leans most on {listed(parts[:_MOST_NAMED])}."
+            leading = listed(parts[:_MOST_NAMED])
+            yield f"On held-out rows, {self.study.called(best)} leans most on {leading}."
 
     def methods(self) -> Iterator[str]:
         if len(self.study.rows("importance")):
@@ -131,12 +133,18 @@ class Markers(Topic):
         (panel,) = sheet.panels
         value, low, high = rows[["importance", "ci_low", "ci_high"]].to_numpy(float).T
         clear = (low > 0) & predicts(self.study, dataset, method)
-        draw_bars(panel, 0, value, (~clear).tolist())
+        draw_bars(panel, 0, value, (~clear).tolist(), self.study.colour(method))
         draw_ranges(panel, low, high)
         panel.axvline(0, **REFERENCE)
-        caption = sentences(_IMPORTANCE, "" if clear.all() else "Grey may be chance.", which)
+        caption = sentences(
+            "How much worse the predictions get without each marker, with 95% intervals.",
+            "" if clear.all() else "A hollow bar may be chance.",
+            which,
+        )
         name = self.study.stem("importance", dataset.name)
-        return sheet.finish(name, f"Importance of the markers of {method}", caption)
+        return sheet.finish(
+            name, f"Importance of the markers of {self.study.called(method)}", caption
+        )
 
     def _effect_figure(
         self, dataset: DatasetInfo, method: str, curves: dict[str, pd.DataFrame]
@@ -152,7 +160,8 @@ class Markers(Topic):
         effects = np.concatenate([curves[name]["effect"] for name in names])
         for panel, name in zip(sheet.panels, names, strict=True):
             for at, key in enumerate(classes):
-                _draw_curve(panel, curves[name][curves[name]["class"] == key], at)
+                style = at if several else self.study.styles[method]
+                _draw_curve(panel, curves[name][curves[name]["class"] == key], style)
             panel.update_datalim([(0, effects.min()), (0, effects.max())], updatex=False)
             panel.autoscale_view()
             panel.grid(axis="y")
@@ -164,12 +173,16 @@ class Markers(Topic):
             else "",
         )
         name = self.study.stem("effects", dataset.name)
-        return sheet.finish(name, f"Effect of each marker in {method}", caption)
+        return sheet.finish(name, f"Effect of each marker in {self.study.called(method)}", caption)
 
 
 def _draw_curve(panel: Any, rows: pd.DataFrame, style: int) -> None:
     if rows["value"].notna().all():
-        panel.plot(rows["value"].to_numpy(), rows["effect"].to_numpy(), **line_style(style))
+        panel.plot(
+            rows["value"].to_numpy(),
+            rows["effect"].to_numpy(),
+            **line_style(style) | {"linestyle": "-"},
+        )
         if len(rows) == 2:
             panel.set_xticks(rows["value"])
         return

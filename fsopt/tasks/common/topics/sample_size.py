@@ -62,6 +62,12 @@ class SampleSize(Topic):
         if criteria := self.study.records("sample_size", dataset.name):
             yield verdict(criteria)
 
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if criteria := self.study.records("sample_size", dataset.name):
+            needed = max(row.needed for row in criteria)
+            if criteria[0].subjects < needed:
+                yield f"That is a small sample: Riley's criteria ask for {needed:,} subjects."
+
     def methods(self) -> Iterator[str]:
         if len(self.study.rows("sample_size")):
             yield (

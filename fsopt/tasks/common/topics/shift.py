@@ -22,7 +22,7 @@ _FURTHEST_DRAWN = 3
 
 
 class Shift(Topic):
-    section = Section.TRUST
+    section, order = Section.TRUST, 1
 
     def notices(self) -> Iterator[Notice]:
         for text, details in scale_alarms(self._tables()):
@@ -54,7 +54,7 @@ class Shift(Topic):
             )
 
     def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
-        rows, which = self._shown(dataset)
+        rows, _ = self._shown(dataset)
         if rows.empty or rows["standardised_difference"].isna().all():
             return
         names = [_name(row) for row in rows.itertuples()]
@@ -67,10 +67,9 @@ class Shift(Topic):
         panel.set_xlim(-reach, reach)
         panel.grid(axis="x")
         caption = sentences(
-            "The external mean less the development mean, in standard deviations.",
+            "A bar to the right means higher values in the external rows.",
             "Orange marks another scale." if flagged.any() else "",
             f"Bars stop at {_FURTHEST_DRAWN}." if (np.abs(values) > _FURTHEST_DRAWN).any() else "",
-            which,
         )
         name = self.study.stem("shift", dataset.name)
         yield sheet.finish(name, "Shift between the cohorts", caption)

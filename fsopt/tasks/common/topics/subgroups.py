@@ -24,7 +24,7 @@ Levels = dict[str, dict[str, Any]]
 
 
 class Subgroups(Topic):
-    section = Section.TRUST
+    section, order = Section.TRUST, 1
 
     def _columns(self, dataset: DatasetInfo, method: str) -> dict[str, Levels]:
         found: dict[str, Levels] = defaultdict(lambda: defaultdict(dict))
@@ -66,7 +66,8 @@ class Subgroups(Topic):
             scored = [row for row in rows if pd.notna(row.mean)]
             if scored:
                 figures = listed(f"{_estimate(row)} for “{row.level}”" for row in scored)
-                yield f"By {name}, the {study.metric_word(study.headline)} of {best} is {figures}."
+                measure = study.metric_word(study.headline)
+                yield f"By {name}, the {measure} of {study.called(best)} is {figures}."
             if len(scored) > 1:
                 apart = max(row.ci_low for row in scored) > min(row.ci_high for row in scored)
                 yield (

@@ -42,9 +42,15 @@ class Intervals(Topic):
     def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         if self._level:
             yield (
-                f"Its {self._level} prediction intervals, of {self._margin(dataset, best)}, "
-                f"held {self._coverage(dataset, best)} of the held-out values."
+                f"The {self._level} prediction intervals of {self.study.called(best)}, of "
+                f"{self._margin(dataset, best)}, held {self._coverage(dataset, best)} of the "
+                "held-out values."
             )
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if self._level:
+            share = percent(self.study.score(dataset.name, best, "coverage").mean, 0)
+            yield f"A margin of {self._margin(dataset, best)} held {share} of the true values."
 
     def methods(self) -> Iterator[str]:
         if self._level:

@@ -1,6 +1,8 @@
 """Whether a method does well only where the minimum lies at the centre of the box."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from fsopt.results.report.figures.marks import (
     foremost,
     power_of_ten,
 )
-from fsopt.results.report.figures.sheet import BLUE, GREY, ORANGE, Drawing, Sheet
+from fsopt.results.report.figures.sheet import GREY, INK, Drawing, Sheet
 from fsopt.results.report.study import MOST_DRAWN_METHODS, Study
+from fsopt.results.report.topic import Section, Topic
 from fsopt.wording import listed
 
 _SOLVED = 1e-8
@@ -29,32 +32,47 @@ def shifted_pairs(study: Study) -> list[tuple[DatasetInfo, DatasetInfo]]:
     return [(done[name], done[_TWINS[name]]) for name in done if _TWINS.get(name) in done]
 
 
-def remarks(study: Study) -> Iterator[str]:
-    pairs = shifted_pairs(study)
-    if not pairs:
-        if any(dataset.name in _TWINS for dataset in study.datasets):
+class CentreBias(Topic):
+    section = Section.TRUST
+
+    def overall_figures(self) -> Iterator[Drawing]:
+        return _figures(self.study)
+
+    def overall_summary(self) -> Iterator[str]:
+        if hurt := listed(map(self.study.called, self._hurt())):
+            yield f"Moving the minimum away from the centre did great harm to {hurt}."
+
+    def overall_points(self) -> Iterator[str]:
+        study = self.study
+        if not (pairs := shifted_pairs(study)):
+            if any(dataset.name in _TWINS for dataset in study.datasets):
+                yield (
+                    "Many classic functions have their minimum at the centre of the box, which "
+                    "flatters methods that drift there. The suite named shifted checks for that."
+                )
+            return
+        named = listed(f"{study.called(m)} ({n} of {len(pairs)})" for m, n in self._hurt().items())
+        yield (
+            f"Moving a function's minimum away from the centre made the median error over "
+            f"{_MUCH_WORSE:,} times larger for {named or 'no method'}."
+        )
+        if named:
             yield (
-                "Many classic functions have their minimum at the centre of the box, which "
-                "flatters methods that drift there. The suite named shifted checks for that."
+                "Such a method's results on centred functions will not carry over to other "
+                "problems."
             )
-        return
 
-    def hurt(method: str, pair: tuple[DatasetInfo, DatasetInfo]) -> bool:
-        centred, shifted = (study.score(one.name, method, "error").median for one in pair)
-        return shifted > max(_MUCH_WORSE * centred, _SOLVED)
-
-    counts = {method: sum(hurt(method, pair) for pair in pairs) for method in study.sound}
-    worst = sorted(filter(counts.__getitem__, counts), key=lambda method: -counts[method])
-    named = listed(f"{method} ({counts[method]} of {len(pairs)})" for method in worst)
-    yield (
-        f"Moving a function's minimum away from the centre made the median error over "
-        f"{_MUCH_WORSE:,} times larger for {named or 'no method'}."
-    )
-    if named:
-        yield "Such a method's results on centred functions will not carry over to other problems."
+    def _hurt(self) -> dict[str, int]:
+        """On how many functions each method did much worse once shifted, the worst first."""
+        counts = Counter[str]()
+        for pair, method in product(shifted_pairs(self.study), self.study.sound):
+            centred, shifted = (self.study.score(one.name, method, "error").median for one in pair)
+            if shifted > max(_MUCH_WORSE * centred, _SOLVED):
+                counts[method] += 1
+        return dict(counts.most_common())
 
 
-def figures(study: Study) -> Iterator[Drawing]:
+def _figures(study: Study) -> Iterator[Drawing]:
     if not (pairs := shifted_pairs(study)):
         return
     ranked = [row.method for row in study.ranks(study.headline)]
@@ -65,8 +83,8 @@ def figures(study: Study) -> Iterator[Drawing]:
     ]
     powers = np.log10(np.clip(errors, _SOLVED, 1e300))
     styles: dict[str, dict[str, Any]] = {
-        "Centred": {"marker": "o", "color": BLUE, "markerfacecolor": "white", "markersize": 4.5},
-        "Shifted": {"marker": "D", "color": ORANGE, "markersize": 2.8},
+        "Centred": {"marker": "o", "markerfacecolor": "white", "markersize": 4.5},
+        "Shifted": {"marker": "D", "markersize": 2.8},
     }
     sheet = Sheet(
         [dataset for pair in pairs for dataset in pair],
@@ -75,15 +93,17 @@ def figures(study: Study) -> Iterator[Drawing]:
         rows=[centred.name.removeprefix("classic_") for centred, _ in pairs],
         columns=5,
         row_height=0.125,
-        legend=[(Line2D([], [], linestyle="", **style), key) for key, style in styles.items()],
+        legend=[
+            (Line2D([], [], linestyle="", color=INK, **style), key) for key, style in styles.items()
+        ],
     )
     floor = round(np.log10(_SOLVED))
     top = np.fmax.reduce(powers, axis=None, initial=0)
     ticks = range(floor, int(top) + 1, 4 * int(np.ceil((top - floor) / 12)))
-    for panel, own in zip(sheet.panels, powers, strict=True):
+    for panel, method, own in zip(sheet.panels, methods, powers, strict=True):
         draw_ranges(panel, *own.T, color=GREY, marker="")
         for values, style in zip(own.T, styles.values(), strict=True):
-            panel.plot(values, range(len(pairs)), linestyle="", **style)
+            panel.plot(values, range(len(pairs)), linestyle="", color=study.colour(method), **style)
         panel.set_xlim(floor - 1, top + 1)
         labels = [("≤" if power == floor else "") + power_of_ten(power) for power in ticks]
         panel.set_xticks(ticks, labels)
@@ -93,3 +113,6 @@ def figures(study: Study) -> Iterator[Drawing]:
         "a method that depends on where the minimum lies."
     )
     yield sheet.finish("centred_shifted", "Centred against shifted functions", caption)
+
+
+TOPICS = (CentreBias,)

@@ -1,0 +1,1 @@
+"""What the report of any task covers. Each module lists some TOPICS."""

@@ -1,0 +1,93 @@
+"""Which features were selected, how steadily, and which the final models hold."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.search import frequency_figure
+from fsopt.results.report.figures.sheet import Drawing
+from fsopt.results.report.shapes import frequencies
+from fsopt.results.report.study import MOST_TABLED_DATASETS
+from fsopt.results.report.tables import selection
+from fsopt.results.report.tables.exhibit import Exhibit
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.words import percent
+from fsopt.wording import counted, listed
+
+_STABLE = 0.4
+"""Below this, Nogueira et al. call the agreement between subsets poor."""
+_MOST_NAMED, _MOST_IN_SUMMARY = 5, 8
+
+
+class Selected(Topic):
+    section, order = Section.MARKERS, -1
+
+    def tables(self) -> Iterator[Exhibit]:
+        for dataset in self.study.datasets[:MOST_TABLED_DATASETS]:
+            yield from selection.frequency(self.study, dataset)
+        yield selection.stability(self.study)
+
+    def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
+        if not self.study.searched_before(dataset):
+            yield from frequency_figure(self.study, dataset)
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        study = self.study
+        ranked = study.ranked(dataset.name, study.headline)
+        method = next((method for method in ranked if method in study.selecting), "")
+        kept = study.score(dataset.name, method, "n_features").mean
+        if kept > 0 and not study.searched_before(dataset):
+            yield self._favourites(dataset, method, kept)
+            yield from self.steadiness(dataset, method)
+
+    def _favourites(self, dataset: DatasetInfo, method: str, kept: float) -> str:
+        study, forced = self.study, self.study.forced[method]
+        offered = counted(len(dataset.features), "feature")
+        text = f"On average {study.called(method)} kept {kept:,.1f} of {offered}"
+        if forced:
+            text += f", with {listed(forced)} always held"
+        table, _ = frequencies(study, dataset.name, [method], _MOST_NAMED)
+        if table.empty:
+            return f"{text}."
+        shares = table[method]
+        chance = (kept - len(forced)) / max(len(dataset.features) - len(forced), 1)
+        above = shares[(shares > chance) & ~np.isclose(shares, chance)]
+        if often := listed(f"{name} ({percent(share, 0)})" for name, share in above.items()):
+            level = "under 1%" if chance < 0.01 else percent(chance, 0)
+            text += f", and most often {often}" if forced else f", most often {often}"
+            text += f"; chance would give each {level}"
+        return f"{text}."
+
+    def steadiness(self, dataset: DatasetInfo, method: str) -> Iterator[str]:
+        """Whether those features can be taken at face value."""
+        for row in self.study.records("stability", dataset.name, method):
+            if math.isnan(row.stability):
+                continue
+            yield (
+                f"Its selection stability is {row.stability:z.2f}, where 1 means the same subset "
+                "every time and 0 random subsets."
+            )
+            if not row.ci_low > 0:
+                yield "That is not clearly above 0, so these features may lead by luck."
+            elif row.stability < _STABLE:
+                yield "No single subset should be read as the right one."
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        study = self.study
+        panel = [row.feature for row in study.records("final_models", dataset.name, best)]
+        model, offered = f"The final model of {study.called(best)}", len(dataset.features)
+        if panel == [""]:
+            yield f"{model} holds no feature, as nothing was found."
+        elif len(panel) == offered > 1:
+            yield f"{model} uses all {offered:,} features."
+        elif panel:
+            yield f"{model} uses {len(panel):,} of {offered:,}: {listed(panel, _MOST_IN_SUMMARY)}."
+
+    def methods(self) -> Iterator[str]:
+        if len(self.study.rows("stability")):
+            yield "Selection stability is Nogueira's measure."
+
+
+TOPICS = (Selected,)

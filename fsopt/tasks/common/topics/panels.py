@@ -1,0 +1,70 @@
+"""The final panels, what other sizes would score, and what could replace a marker."""
+
+from collections.abc import Iterator
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.sheet import Drawing
+from fsopt.results.report.tables import selection
+from fsopt.results.report.tables.exhibit import Exhibit
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.topics.selection import Selected
+from fsopt.tasks.common.chance import beats_chance
+from fsopt.tasks.common.held_out import HeldOutTopic
+from fsopt.tasks.common.panel_exhibits import size_figure, size_table, substitute_table
+from fsopt.wording import counted
+
+
+class HeldOutSelected(HeldOutTopic, Selected):
+    def steadiness(self, dataset: DatasetInfo, method: str) -> Iterator[str]:
+        if beats_chance(self.study, dataset, method, self.study.skill):
+            yield from super().steadiness(dataset, method)
+        else:
+            yield "As nothing shows that it predicts, these features may lead by luck."
+
+
+class Sizes(HeldOutTopic):
+    section, order = Section.MARKERS, 1
+
+    def tables(self) -> Iterator[Exhibit]:
+        yield size_table(self.study, list(dict.fromkeys([self.study.headline, self.study.skill])))
+        yield substitute_table(self.study)
+
+    def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
+        return size_figure(self.study, dataset, self.study.skill)
+
+
+class FinalModels(Topic):
+    section, order = Section.MODEL, -1
+
+    def tables(self) -> Iterator[Exhibit]:
+        study = self.study
+        note = (
+            "Each model was selected and fitted on all rows but those of a test file. Its estimate "
+            "is what the whole method scored on held-out rows; the model's own fit would flatter "
+            "it."
+        )
+        external = all(one.validation == "external" for one in study.manifest.distinct_datasets)
+        basis = "External" if external else "Nested"
+        heading = f"{basis} {study.metric_word(study.headline)} (95% interval)"
+        yield selection.final_models(study, study.headline, heading, note)
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        study = self.study
+        if panel := [
+            row for row in study.records("final_models", dataset.name, best) if row.feature
+        ]:
+            rows = "development rows" if dataset.validation == "external" else "rows"
+            yield (
+                f"The final model of {study.called(best)} was built once more, on all the {rows}, "
+                f"and uses {counted(len(panel), 'feature')}. The command fsopt predict applies a "
+                "final model to new rows, and fsopt validate scores it on a new cohort."
+            )
+        for row in study.records("final_models", dataset.name):
+            if not row.feature:
+                yield (
+                    f"Nothing was found by {study.called(row.method)}: its final panel is empty, "
+                    "and its model gives every row the base rate or the mean."
+                )
+
+
+TOPICS = (HeldOutSelected, Sizes, FinalModels)

@@ -1,0 +1,120 @@
+"""How well the methods predict held-out rows, and whether that beats having no model."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.figures.scores import overview, permutation_figure
+from fsopt.results.report.figures.sheet import Drawing
+from fsopt.results.report.tables import scores, tests
+from fsopt.results.report.tables.exhibit import Exhibit
+from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.topics.answer import Headline, Spreads
+from fsopt.results.report.words import p_equals
+from fsopt.results.statistics.adjust import LEVEL
+from fsopt.tasks.common.chance import against_chance, beats_chance
+from fsopt.tasks.common.held_out import HeldOutTopic
+from fsopt.wording import counted, listed
+
+_MOST_CLASSES = 4
+
+
+class Aim(Topic):
+    section, order = Section.DATA, -1
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        classes = f" ({listed(dataset.classes, _MOST_CLASSES)})" if dataset.classes else ""
+        if len(dataset.classes) == 2:
+            classes = f" ({dataset.classes[1]} or {dataset.classes[0]})"
+        size = counted(dataset.rows, "row")
+        if dataset.subjects:
+            size = counted(dataset.subjects, "subject")
+        features = counted(len(dataset.features), "feature")
+        yield f"The aim was to predict {dataset.target}{classes} from {features}, in {size}."
+
+
+class Performance(Headline):
+    def tables(self) -> Iterator[Exhibit]:
+        study = self.study
+        if study.frozen:
+            return
+        columns = scores.columns_of(study.analysis.prominent, scores.mean_and_interval)
+        note = "Mean (95% interval). The interval carries the uncertainty of the sample."
+        title = "Held-out performance with 95% intervals"
+        table = scores.by_method(study, "intervals", title, columns, note)
+        # The table of internal and external validation holds the same, and more.
+        twinned = {dataset.development_of for dataset in study.datasets}
+        on_page = any(one.name not in twinned for one in study.manifest.distinct_datasets)
+        yield replace(table, on_page=on_page)
+
+    def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
+        return overview(self.study, dataset)
+
+    def methods(self) -> Iterator[str]:
+        yield (
+            "Each seed's test predictions were pooled into one value of each metric, and these "
+            "values were averaged. The 95% intervals come from a jackknife over subjects, widened "
+            "for the reuse of rows in training."
+        )
+        if any(dataset.studies for dataset in self.study.datasets):
+            yield "Each metric was computed within each study, and averaged by the studies' sizes."
+
+
+class HeldOutSpreads(Spreads):
+    section = Section.APPENDIX
+    title = "Every held-out score, with its spread over seeds"
+    note = "Seeds share one sample, so the SD understates the uncertainty."
+
+
+class Chance(HeldOutTopic):
+    section, order = Section.ANSWER, -5
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        return against_chance(self.study, dataset, best, self.study.skill, self.study.baseline)
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        study = self.study
+        if dataset.suspicions:
+            yield "A possible leak could explain that."
+        elif not beats_chance(study, dataset, best, study.skill):
+            baseline = "knowing the study alone" if dataset.studies else study.baseline
+            yield f"Nothing shows that it beats {baseline}."
+
+
+class Shuffles(Topic):
+    section, order = Section.TRUST, 2
+
+    def tables(self) -> Iterator[Exhibit]:
+        yield tests.permutations(self.study)
+
+    def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
+        return permutation_figure(self.study, dataset)
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        for row in self.study.records("permutation_tests", dataset.name, best):
+            if row.metric != self.study.headline or math.isnan(row.p_value):
+                continue
+            if 1 / (1 + row.permutations) >= LEVEL:
+                verdict = "so few shuffles cannot give a significant result"
+            elif row.p_value < LEVEL and dataset.suspicions:
+                verdict = "a leak would pass this test too"
+            elif row.p_value < LEVEL:
+                verdict = "chance is an unlikely explanation"
+            else:
+                verdict = "chance could explain the result"
+            yield (
+                f"Against {counted(row.permutations, 'rerun')} of {self.study.called(best)} on "
+                f"shuffled labels, {p_equals(row.p_value)}: {verdict}."
+            )
+
+    def methods(self) -> Iterator[str]:
+        if len(self.study.rows("permutation_tests")):
+            times = counted(self.study.manifest.permutations, "time")
+            yield (
+                f"The whole pipeline was rerun on shuffled labels {times}, and set against the "
+                "first seed."
+            )
+
+
+TOPICS = (Aim, Performance, HeldOutSpreads, Chance, Shuffles)

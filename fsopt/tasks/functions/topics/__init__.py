@@ -1,0 +1,1 @@
+"""Each module here lists some TOPICS of the report."""
