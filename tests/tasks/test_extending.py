@@ -11,6 +11,7 @@ from sklearn.metrics import brier_score_loss
 
 import fsopt
 from fsopt.tasks import task_names
+from tests.results.report.outlines import words_in
 
 PACKAGE = Path(fsopt.__file__).parent
 
@@ -93,7 +94,7 @@ def run_with(tmp_path, fsopt_cli):
         environment = os.environ | {"PYTHONPATH": str(copy.parent)}
         done = fsopt_cli("run", "spec.yaml", "-o", "out", env=environment)
         tables = {file.stem: pd.read_csv(file) for file in (tmp_path / "out").glob("*.csv")}
-        return done.stdout, tables, (tmp_path / "out/report.html").read_text()
+        return done.stdout, tables, words_in((tmp_path / "out/report.html").read_text())
 
     return run
 
