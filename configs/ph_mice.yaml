@@ -1,5 +1,5 @@
-# P1's method, HCWOA + KELM, on a simulation of its blood counts from mice.
-# P1's own data is not public. For real data, replace the builtin line with: path: mice.csv
+# The HCWOA paper's method, HCWOA + KELM, on a simulation of its blood counts from mice.
+# The paper's own data is not public. For real data, replace the builtin line with: path: mice.csv
 dataset:
   builtin: ph_mice
   target: group

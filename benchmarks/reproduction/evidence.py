@@ -70,7 +70,7 @@ class Study:
 
 
 def table_4(study):
-    """For each classic function and optimizer: P1's mean, ours, and whether they agree."""
+    """For each function and optimizer: the HCWOA paper's mean, ours, and whether they agree."""
     published = pd.read_csv(Path(__file__).with_name("p1_table4_means.csv"), index_col="function")
     ours = study.means().loc[published.index, published.columns]
     ratio = ours.clip(lower=_NEGLIGIBLE) / published.clip(lower=_NEGLIGIBLE)

@@ -1,4 +1,5 @@
-# P1's Figure 6, on simulated mice: HCWOA + KELM against six classifiers on all features.
+# The HCWOA paper's Figure 6, on simulated mice: HCWOA + KELM against six classifiers on all
+# features.
 dataset: {builtin: ph_mice, target: group, positive: HPH}
 methods:
   - {optimizer: hcwoa, classifier: &kelm {name: kelm, C: 2, width: 4, scale: zscore}, label: HCWOA-KELM}

@@ -1,5 +1,5 @@
-# P1's Table 4: nine optimizers on 28 test functions.
-# P1 prints a budget of 1,500 evaluations, but its figures need 15,000.
+# The HCWOA paper's Table 4: nine optimizers on 28 test functions.
+# The paper prints a budget of 1,500 evaluations, but its figures need 15,000.
 # Its F15-F28 match no official suite. These are the CEC 2014 functions that it names (cec extra).
 task: functions
 functions:

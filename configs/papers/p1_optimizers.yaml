@@ -1,4 +1,5 @@
-# P1's Figure 7, on simulated mice: six binary optimizers with KELM, and random search as a control.
+# The HCWOA paper's Figure 7, on simulated mice: six binary optimizers with KELM, and random search
+# as a control.
 dataset: {builtin: ph_mice, target: group, positive: HPH}
 optimizer: [hcwoa, mfo, pso, ssa, ba, woa, random]
 classifier: {name: kelm, C: 2, width: 4, scale: zscore}

@@ -1,4 +1,5 @@
-# P1's nine optimizers on the first 13 classic functions, centred and shifted side by side.
+# The HCWOA paper's nine optimizers on the first 13 classic functions, centred and shifted side by
+# side.
 task: functions
 functions:
   [classic_f1, classic_f2, classic_f3, classic_f4, classic_f5, classic_f6, classic_f7, classic_f8,

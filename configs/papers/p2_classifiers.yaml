@@ -1,4 +1,5 @@
-# P2's Figure 5, on simulated patients: HHOSRL + KELM against five classifiers on all features.
+# The HHOSRL paper's Figure 5, on simulated patients: HHOSRL + KELM against five classifiers on all
+# features.
 dataset: covid_blood_gas
 methods:
   - optimizer: hhosrl

@@ -1,5 +1,6 @@
-# P2's Figure 2, on simulated patients: HHOSRL with five learners, nested and as P2 scored them.
-# P2's Table 3 seems to swap its KELM and MLP rows, so KELM takes C = 88 and width 1024.
+# The HHOSRL paper's Figure 2, on simulated patients: HHOSRL with five learners, nested and as the
+# paper scored them. The paper's Table 3 seems to swap its KELM and MLP rows, so KELM takes C = 88
+# and width 1024.
 dataset: covid_blood_gas
 optimizer: hhosrl
 classifier:

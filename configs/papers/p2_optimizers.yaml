@@ -1,5 +1,5 @@
-# P2's Figure 6, on simulated patients: ten binary optimizers with KELM.
-# P2 gives each 50 iterations of 20. Iterations differ in cost, so here each gets 1,000 evaluations.
+# The HHOSRL paper's Figure 6, on simulated patients: ten binary optimizers with KELM. The paper
+# gives each 50 iterations of 20. Iterations differ in cost, so here each gets 1,000 evaluations.
 dataset: covid_blood_gas
 optimizer: [hhosrl, hho, gwo, mfo, gsa, alo, pso, ssa, woa, ba]
 classifier: {name: kelm, C: 88, width: 1024, scale: minmax}

@@ -1,6 +1,6 @@
-# P3 on simulated blood counts: haemoglobin from four regressors and three ensembles of them.
-# HGB = RBC x MCH / 10 = MCHC x HCT / 100, because the analyser computes MCH and MCHC from HGB.
-# With those columns the task is arithmetic, so the second dataset goes without them.
+# The SCSFS paper's study on simulated blood counts: haemoglobin from four regressors and three
+# ensembles of them. HGB = RBC x MCH / 10 = MCHC x HCT / 100, because the analyser computes MCH and
+# MCHC from HGB. With those columns the task is arithmetic, so the second dataset goes without them.
 task: regression
 dataset:
   - {builtin: blood_count, name: all columns}

@@ -1,10 +1,10 @@
-# P4 on its three GEO series, joined by meta-analysis. It needs the network, and the genomics extra
-# for its gene tests and its autoencoder.
-# GSE57344 and GSE71613 have only 2 cases each. No accuracy can be estimated from either alone, and
-# a split that holds one of the two out skips that series' gene test. GSE116250 carries the result.
-# Unverified: only GSE116250's labels were checked against its file. The others' are as public
-# analysis scripts give them, for GSE57344 by way of its companion series GSE57338. If they are not
-# found, or NCBI has no counts for a series, the error lists what there is.
+# The EPOA paper's study on its three GEO series, joined by meta-analysis. It needs the network, and
+# the genomics extra for its gene tests and its autoencoder. GSE57344 and GSE71613 have only 2 cases
+# each. No accuracy can be estimated from either alone, and a split that holds one of the two out
+# skips that series' gene test. GSE116250 carries the result. Unverified: only GSE116250's labels
+# were checked against its file. The others' are as public analysis scripts give them, for GSE57344
+# by way of its companion series GSE57338. If they are not found, or NCBI has no counts for a
+# series, the error lists what there is.
 dataset:
   name: heart_failure_geo
   expression: ncbi_counts
@@ -13,7 +13,8 @@ dataset:
   sources:
     - geo: GSE116250
       target: disease
-      classes: {DCM: dilated cardiomyopathy, NF: non-failing}    # P4 leaves out the 13 ischemic
+      # The paper leaves out the 13 ischemic hearts.
+      classes: {DCM: dilated cardiomyopathy, NF: non-failing}
     - geo: GSE57344
       target: {column: title, pattern: "(?i)dilated|non-failing"}
       classes: {DCM: dilated, NF: non-failing}

@@ -1,6 +1,6 @@
-# P4 on simulated counts from three studies: four selectors, and each classifier before selection.
-# Every method starts from the genes that the meta-analysis calls in its training rows.
-# It needs the genomics extra.
+# The EPOA paper's study on simulated counts from three studies: four selectors, and each classifier
+# before selection. Every method starts from the genes that the meta-analysis calls in its training
+# rows. It needs the genomics extra.
 dataset: heart_failure_counts
 screen: {name: differential_expression, keep: 5000}
 methods:

@@ -1,4 +1,5 @@
-# P5 on a simulated cohort: IDOA-K-means beside plain k-means, with outcomes compared afterwards.
+# The IDOA paper's study on a simulated cohort: IDOA-K-means beside plain k-means, with outcomes
+# compared afterwards.
 task: clustering
 dataset: covid_cohort
 clusters: 2
