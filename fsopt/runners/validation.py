@@ -116,6 +116,7 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> tuple[Table
         target=files.target,
         classes=card.classes,
         time=files.time or time,
+        last_horizon=max(model.arrays.get("horizons", [0])),
     )
     outcome = read_outcome(cohort)
     groups, about = read_subjects(cohort, outcome.known, card.features, files.groups)

@@ -46,6 +46,7 @@ class Cohort:
     """The model's, by code."""
     time: str
     """The column of follow-up times, where the model has one."""
+    last_horizon: float
 
     @property
     def grid(self) -> Grid:
@@ -66,6 +67,7 @@ def read_cohort(
     target: str | None,
     classes: Sequence[str],
     time: str,
+    last_horizon: float,
 ) -> Cohort:
     """`trained_on` is the outcome's column in training, and `target` its name here, if another."""
     shaped = whole
@@ -105,6 +107,7 @@ def read_cohort(
         target=Part(column=column, pattern=alike[0].pattern if alike else None),
         classes=classes,
         time=time,
+        last_horizon=last_horizon,
     )
 
 

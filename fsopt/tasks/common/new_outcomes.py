@@ -58,16 +58,27 @@ def read_classes(cohort: Cohort) -> Outcome:
 def read_events(cohort: Cohort) -> Outcome:
     grid, column = cohort.grid, cohort.grid.find(cohort.target.column, "target")
     cells, levels = code(class_labels(grid, cohort.target))
-    # The cohort may already hold the two statuses that the study merged its own into.
-    merged = _merged(levels, cohort)
-    statuses = [merged.get(level) for level in levels] if merged else levels
-    known = np.isin(cells, [at for at, status in enumerate(statuses) if status is not None])
-    notes = _without_outcome(cohort, known)
+    statuses = _merged(levels, cohort)
+    if len(statuses) < len(levels) and len(set(statuses.values())) < 2:
+        statuses = {level: level for level in levels}  # It has two words of its own.
+    labelled = np.isin(cells, range(len(levels)))
+    known = np.isin(cells, [at for at, level in enumerate(levels) if level in statuses])
+    notes = _without_outcome(cohort, labelled)
+    if others := [level for level in levels if level not in statuses]:
+        rows = counted(int((labelled & ~known).sum()), "row")
+        notes.append(f"Left out {rows} whose status the study did not choose: {quoted(others)}.")
     event = next((spec.positive for spec in cohort.specs[::-1] if spec.positive is not None), None)
     spec = DatasetSpec(path=grid.origin, target=cohort.target, time=cohort.time, positive=event)
-    labels = np.array(statuses, object)[cells[known]]
+    labels = np.array(list(map(statuses.get, levels)), object)[cells[known]]
     found = read_follow_up(cohort.shaped.with_grid(grid.take_rows(known)), spec, column, labels)
-    return Outcome(known, np.c_[found.times, found.events], notes + found.notes)
+    notes += found.notes
+    if (end := found.times.max()) < cohort.last_horizon:
+        notes.append(
+            f"Follow-up ends at {end:g}, before the model's horizon of {cohort.last_horizon:g}. "
+            "Nothing is scored after that, so the Brier score covers less time than in its study. "
+            f"Check that {cohort.time!r} has the same unit."
+        )
+    return Outcome(known, np.c_[found.times, found.events], notes)
 
 
 def _by_name(levels: Sequence[str], classes: Sequence[str]) -> dict[str, int]:

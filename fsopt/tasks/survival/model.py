@@ -6,7 +6,7 @@ import numpy as np
 
 from fsopt.algorithms.hazards import Timeline
 from fsopt.datasets.table import Table
-from fsopt.results.explanation import Information
+from fsopt.results.explanation import Explained, Information
 from fsopt.results.model import Answers, LearntModel, Wording
 from fsopt.results.record import Record
 from fsopt.tasks.common.kaplan_meier import score_residuals
@@ -25,6 +25,11 @@ class Prognosis(LearntModel):
             subject=f"survival without {self.card.target}",
             result="Risk score (0 is average, and higher means an earlier event)",
         )
+
+    @property
+    def explained(self) -> Explained:
+        """On an axis, a bare "risk" would be read as a probability."""
+        return Explained("risk score")
 
     def survival(self, risk: np.ndarray) -> np.ndarray:
         """Rows by horizons."""
