@@ -58,7 +58,7 @@ class ClusterSurvival(Topic):
                 "The other clusters are in kaplan_meier.csv." if tests[MOST_CURVES:] else "",
             )
             name = study.stem("kaplan_meier", dataset.name)
-            yield sheet.finish(name, f"Survival in the clusters of {method}", caption)
+            yield sheet.finish(name, f"Survival in the clusters of {study.called(method)}", caption)
 
     def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         for row in self.study.records("log_rank", dataset.name, best)[:1]:

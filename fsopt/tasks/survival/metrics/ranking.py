@@ -73,6 +73,6 @@ def auc_at(horizon: float) -> PooledMetric:
 
 
 METRICS = (
-    _concordance(name="c_index", label="Harrell's C", shown="everywhere", sums=_harrell),
+    _concordance(name="c_index", label="C-index", shown="everywhere", sums=_harrell),
     _concordance(name="c_uno", label="Uno's C", shown="everywhere", sums=_uno),
 )

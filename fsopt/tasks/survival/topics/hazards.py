@@ -115,8 +115,8 @@ class ProportionalHazards(Topic):
         if changing:
             names = listed(f"{row.feature} ({p_equals(row.p_adjusted)})" for row in changing)
             yield (
-                f"The effect of {names} seems to change over time, which Cox's model does not "
-                "allow for. Check the calibration at each horizon."
+                f"In {self.study.called(best)}, the effect of {names} seems to change over time, "
+                "which Cox's model does not allow for. Check the calibration at each horizon."
             )
 
     def methods(self) -> Iterator[str]:
@@ -132,15 +132,16 @@ def _p(row: Any) -> float:
 
 
 class BaselineSurvival(Topic):
-    section = Section.MODEL
+    section, order = Section.MODEL, 1
 
     def tables(self) -> Iterator[Exhibit]:
         header = ["Method", "Horizon", "Baseline survival", "Shrinkage"]
         header += ["Low risk up to", "High risk above"]
         note = (
-            "The formula's sum is a subject's risk. The chance of reaching a horizon without the "
-            "event is the baseline survival to the power of exp(shrinkage x risk). A shrinkage of "
-            "0 means that the risks predicted nothing on held-out rows."
+            "The formula's sum is a subject's risk score. The chance of reaching a horizon without "
+            "the event is the baseline survival to the power of exp(shrinkage x score). A "
+            "shrinkage of 0 means that the scores predicted nothing on held-out rows. The last two "
+            "columns cut the scores into risk groups."
         )
         if len(self.study.rows("baseline_survival")):
             title = "From risk to survival"

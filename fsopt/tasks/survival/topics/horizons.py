@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.marks import (
@@ -28,12 +29,13 @@ from fsopt.wording import listed
 _MOST_LINES, _MOST_PANELS = 3, 4
 _COLUMNS = {"observed_risk": "Observed risk", "observed_to_expected": "Observed / predicted"}
 _COLUMNS |= {"auc": "AUC", "brier": "Brier score"}
+Keys = list[tuple[Artist, str]]
 Panels = dict[str, dict[int, pd.DataFrame]]
 """By title, and then by the style of each method's line."""
 
 
 class Horizons(Topic):
-    section = Section.TRUST
+    section, order = Section.TRUST, -1
 
     def tables(self) -> Iterator[Exhibit]:
         note = (
@@ -60,29 +62,44 @@ class Horizons(Topic):
             found.setdefault(f"{row.time_column} = {written(row.horizon)}", {})[row.metric] = score
         return found
 
-    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
-        study, faults = self.study, []
-        slope = study.score(dataset.name, best, "calibration_slope")
-        if not math.isnan(slope.ci_low) and beats_chance(study, dataset, best, "c_index"):
-            yield (
-                f"On held-out rows, its risks have a calibration slope of "
-                f"{mean_and_interval(slope)}, where true risks have 1."
-            )
-            checks = {"too extreme": slope.ci_high < 1, "too close to each other": slope.ci_low > 1}
-            faults += [fault for fault, found in checks.items() if found]
+    def _faults(self, dataset: DatasetInfo, best: str) -> str:
+        """What is wrong with the risks of the event."""
+        slope = self._slope(dataset, best)
+        checks = {"too extreme": slope.ci_high < 1, "too close to each other": slope.ci_low > 1}
+        faults = [fault for fault, found in checks.items() if found]
         for horizon, scores in self._scores(dataset, best).items():
             ratio = scores["observed_to_expected"]
             if ratio.ci_low > 1 or ratio.ci_high < 1:
                 faults.append(f"too {'low' if ratio.mean > 1 else 'high'} at {horizon}")
-        if faults:
-            yield f"Its risks of the event are {listed(faults)}, so do not read them as they stand."
+        return listed(faults)
+
+    def _slope(self, dataset: DatasetInfo, best: str) -> Score:
+        """It says nothing of a model that does not beat chance."""
+        predicts = beats_chance(self.study, dataset, best, "c_index")
+        return self.study.score(dataset.name, best, "calibration_slope") if predicts else Score()
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if faults := self._faults(dataset, best):
+            yield f"The predicted risks of the event are {faults}."
+        elif not math.isnan(self._slope(dataset, best).ci_low):
+            yield "The predicted risks do not clearly depart from the observed ones."
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        name, slope = self.study.called(best), self._slope(dataset, best)
+        if not math.isnan(slope.ci_low):
+            yield (
+                f"On held-out rows, the risks of {name} have a calibration slope of "
+                f"{mean_and_interval(slope)}, where true risks have 1."
+            )
+        if faults := self._faults(dataset, best):
+            yield f"The risks that {name} gives are {faults}, so do not read them as they stand."
 
     def methods(self) -> Iterator[str]:
         yield (
-            "Harrell's C, Uno's C and each horizon's AUC were computed within each test fold and "
-            "averaged. Uno's C and the integrated Brier score run to the last horizon. They and "
-            "AUC allow for censoring by inverse probability weights, from a Kaplan-Meier estimate "
-            "on each seed's held-out rows. Competing risks were not modelled."
+            "Harrell's C-index, Uno's C and each horizon's AUC were computed within each test fold "
+            "and averaged. Uno's C and the integrated Brier score run to the last horizon. They "
+            "and AUC allow for censoring by inverse probability weights, from a Kaplan-Meier "
+            "estimate on each seed's held-out rows. Competing risks were not modelled."
         )
         if not self.study.manifest.spec.get("calibrate"):
             yield "Survival came from Breslow's baseline hazard in the training rows."
@@ -102,14 +119,16 @@ class Horizons(Topic):
         for table, title, draw in _FIGURES:
             if panels := self._panels(table, dataset, methods):
                 shown = dict(list(panels.items())[-_MOST_PANELS:])
-                sheet, caption = draw(dataset, shown, methods)
+                keys = line_keys(methods, [study.styles[method] for method in methods])
+                sheet, caption = draw(dataset, shown, keys)
                 rest = f"Earlier horizons are in {table}.csv." if len(shown) < len(panels) else ""
                 name = study.stem(table, dataset.name)
                 yield sheet.finish(name, title, sentences(caption, some, rest))
 
     def _panels(self, table: str, dataset: DatasetInfo, methods: list[str]) -> Panels:
         panels: Panels = {}
-        for style, method in enumerate(methods):
+        for method in methods:
+            style = self.study.styles[method]
             if len(rows := self.study.rows(table, dataset.name, method)):
                 column = self.study.records("horizons", dataset.name, method)[0].time_column
                 for horizon in rows["horizon"].unique():
@@ -118,9 +137,9 @@ class Horizons(Topic):
         return panels
 
 
-def _calibration(dataset: DatasetInfo, panels: Panels, methods: list[str]) -> tuple[Sheet, str]:
+def _calibration(dataset: DatasetInfo, panels: Panels, keys: Keys) -> tuple[Sheet, str]:
     x, y = "Predicted risk of the event", "Observed risk"
-    sheet = Sheet([dataset], list(panels), x=x, y=y, aspect=0.9, legend=line_keys(methods))
+    sheet = Sheet([dataset], list(panels), x=x, y=y, aspect=0.9, legend=keys)
     for panel, found in zip(sheet.panels, panels.values(), strict=True):
         top = 0.01
         for style, rows in found.items():
@@ -137,9 +156,9 @@ def _calibration(dataset: DatasetInfo, panels: Panels, methods: list[str]) -> tu
     )
 
 
-def _decision(dataset: DatasetInfo, panels: Panels, methods: list[str]) -> tuple[Sheet, str]:
+def _decision(dataset: DatasetInfo, panels: Panels, keys: Keys) -> tuple[Sheet, str]:
     x, y = "Risk threshold", "Net benefit"
-    sheet = Sheet([dataset], list(panels), x=x, y=y, legend=line_keys(methods))
+    sheet = Sheet([dataset], list(panels), x=x, y=y, legend=keys)
     for panel, found in zip(sheet.panels, panels.values(), strict=True):
         first = next(iter(found.values()))
         thresholds, everyone = first["threshold"].to_numpy(), first["treat_all"].to_numpy()

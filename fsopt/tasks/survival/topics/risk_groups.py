@@ -1,13 +1,17 @@
 """How the rows that were given a low, a middle and a high risk went on to fare."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.topic import Section, Topic
-from fsopt.results.report.words import sentences
+from fsopt.results.report.words import percent, sentences
+from fsopt.tasks.common.chance import beats_chance
 from fsopt.tasks.common.survival_curves import survival_sheet
+from fsopt.tasks.survival.horizons import written
 from fsopt.tasks.survival.prognosis import GROUPS
+from fsopt.wording import listed
 
 _STYLES = dict(zip(GROUPS, (0, 5, 1), strict=True))
 """Blue, black and orange."""
@@ -15,6 +19,23 @@ _STYLES = dict(zip(GROUPS, (0, 5, 1), strict=True))
 
 class RiskGroups(Topic):
     section = Section.ANSWER
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        rows = self.study.rows("kaplan_meier", dataset.name, best)
+        if rows.empty or not beats_chance(self.study, dataset, best, "c_index"):
+            return
+        last = self.study.records("horizons", dataset.name, best)[-1]
+        rows = rows[rows["time"] <= last.horizon].groupby("group").tail(1).dropna(subset="survival")
+        shares = [
+            f"{percent(row.survival, 0)} at {row.group} risk"
+            for row in cast(Iterable[Any], rows.itertuples())
+        ]
+        if shares[1:]:
+            yield (
+                f"By {last.time_column} = {written(rows['time'].iloc[0])}, the share still without "
+                f"the event was {listed(shares)}, as {self.study.called(best)} grouped the "
+                "held-out rows."
+            )
 
     def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
         study = self.study
@@ -28,7 +49,7 @@ class RiskGroups(Topic):
                 "Kaplan-Meier curves of rows that the model never saw, in groups that were cut at "
                 "the thirds of the training rows' risks.",
                 band,
-                "They are the held-out rows of one seed.",
+                "They are those of one seed." if study.manifest.seeds[1:] else "",
             )
             name = study.stem("kaplan_meier", dataset.name)
             yield sheet.finish(name, f"Survival in the risk groups of {method}", caption)
