@@ -1,7 +1,8 @@
 """Whether the intervals of a survival study cover, and its paired tests hold their level.
 
 Two methods each fit Cox's model to their own features. The two sets are alike in distribution, so
-every difference is luck. The truth is the mean estimate over all the simulated cohorts.
+every difference is luck. The truth is the mean estimate over all the simulated cohorts. Then two
+swarms search tables of noise, whose survival should stay near the Kaplan-Meier curve.
 """
 
 import sys
@@ -45,6 +46,34 @@ def simulated(rows: int, effect: float, cohorts: int) -> dict[str, pd.DataFrame]
     return {name: pd.concat(tables[name] for tables in found) for name in names}
 
 
+def searched_noise(cohorts: int) -> pd.Series:
+    found = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "cohort.csv"
+        for number in range(cohorts):
+            output = Path(folder) / str(number)
+            rng = np.random.default_rng(number)
+            frame = cohort(100, 0, rng).join(
+                pd.DataFrame(rng.normal(size=(100, 34))).add_prefix("g")
+            )
+            frame.to_csv(path, index=False)
+            dataset = {"path": str(path), "target": "died", "time": "months", "groups": False}
+            spec = {"task": "survival", "dataset": dataset, "horizons": 36, "seeds": 1}
+            spec |= {"optimizer": ["hcwoa", "pso"], "search": {"evaluations": 100}, "report": False}
+            row = {}
+            for calibrate in False, True:
+                tables = fsopt.run(spec | {"calibrate": calibrate}, output)
+                observed = tables["horizons"].query("metric == 'observed_risk'")["mean"].iloc[0]
+                risks = 1 - fsopt.load(output).table(frame)["survival_36"]
+                row[f"distance, calibrate: {calibrate}"] = (risks - observed).abs().mean()
+            scores = tables["summary"].query("metric == 'c_index'")
+            row["c_index"] = scores["mean"].mean()
+            row["covered"] = ((scores["ci_low"] <= 0.5) & (scores["ci_high"] >= 0.5)).mean()
+            row["rejected"] = (tables["comparisons"]["p_value"] < 0.05).mean()
+            found.append(row)
+    return pd.DataFrame(found).mean()
+
+
 def main(cohorts: int = COHORTS) -> None:
     for name, (rows, effect) in SCENARIOS.items():
         tables = simulated(rows, effect, cohorts)
@@ -57,6 +86,7 @@ def main(cohorts: int = COHORTS) -> None:
         tests = tables["comparisons"]
         found["rejected"] = (tests["p_value"] < 0.05).groupby(tests["metric"]).mean()
         print(f"{name}, {cohorts} cohorts of {rows} rows\n{found.round(3)}\n", flush=True)
+    print(f"searches of {cohorts // 2} tables of noise\n{searched_noise(cohorts // 2).round(3)}")
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ class HazardRatios(Topic):
         panel.set_xticks(np.log([1 / tick, 1, tick]), [f"{1 / tick:.2g}", "1", f"{tick:g}"])
         panel.set_xlim(-1.1 * reach, 1.1 * reach)
         for row, ratios in enumerate(np.exp(logs[shown].clip(-50, 50))):
-            value, *ends = (f"{one:.2f}" if 0.01 < one < 100 else f"{one:.1g}" for one in ratios)
+            value, *ends = map(_ratio, ratios)
             text = value if np.isnan(ratios[1]) else f"{value} ({' to '.join(ends)})"
             panel.text(
                 1.04, row, text, transform=panel.get_yaxis_transform(), va="center", size=6.5
@@ -72,6 +72,10 @@ class HazardRatios(Topic):
         )
         name = study.stem("hazard_ratios", dataset.name, method)
         return sheet.finish(name, f"Hazard ratios of {method}", caption)
+
+
+def _ratio(value: float) -> str:
+    return f"{value:.2f}" if 0.01 < value < 10 else f"{float(f'{value:.2g}'):g}"
 
 
 def _term(row: Any) -> str:
