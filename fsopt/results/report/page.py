@@ -1,5 +1,6 @@
 """report.html."""
 
+import re
 from base64 import b64encode
 from functools import partial
 
@@ -90,7 +91,10 @@ class _Tables:
         return html(table, markup)
 
     def _links(self, table: Exhibit) -> dict[str, Markup]:
-        """Where a section or an exhibit occurs several times, a link leads to the first."""
+        """Its references, and its words in backticks.
+
+        Where a section or an exhibit occurs several times, a link leads to the first.
+        """
         layout, links = self._layout, {}
         parts = [*layout.opening, *layout.closing, *(p for c in layout.chapters for p in c.parts)]
         for part in reversed(parts):
@@ -99,6 +103,9 @@ class _Tables:
         for phrase, kind in table.links.items():
             if found := next((item for item in layout.items if item.kind == kind), None):
                 links[phrase] = link(found.anchor, phrase)
+        for cell in (cell for group in table.groups for row in group for cell in row):
+            for code in re.findall("`.+?`", cell):
+                links[code] = Markup("<code>{}</code>").format(code.strip("`"))
         return links
 
 

@@ -67,7 +67,9 @@ class Transport(_OfFrozenModel):
 
     def tables(self) -> Iterator[Exhibit]:
         study, rows = self.study, []
-        others = [metric for metric in study.analysis.metrics if metric.shown == "in tables"]
+        others = [
+            metric for metric in study.analysis.metrics if metric not in study.analysis.prominent
+        ]
         for metric in [*study.analysis.prominent, *others]:
             found = study.score(study.cohort.name, study.method, metric.name)
             if found.seeds:
@@ -75,7 +77,7 @@ class Transport(_OfFrozenModel):
                 rows.append([metric.heading, *map(mean_and_interval, both)])
         note = sentences(
             "With 95% intervals. The last column is what the whole method scored on held-out rows "
-            "of its own study. summary.csv has every metric.",
+            "of its own study.",
             study.cautions(study.datasets),
         )
         header = ["Metric", "This cohort", f"Its study ({self.model.basis.lower()})"]

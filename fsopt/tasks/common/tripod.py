@@ -43,10 +43,12 @@ _EXHIBITS = {
     "calibration": ("the calibration curve (calibration.csv)", Section.TRUST, "calibration"),
     "decision_curve": ("the decision curve (decision_curve.csv)", Section.TRUST, "decision_curve"),
     "precision_recall": ("precision against recall", Section.TRUST, "precision_recall"),
+    "horizons": ("each horizon (horizons.csv)", Section.TRUST, "horizons"),
     "shift": ("the shift between cohorts (shift.csv)", Section.TRUST, "shift"),
     "subgroups": ("the subgroups (subgroups.csv)", Section.TRUST, "subgroups"),
     "final_models": ("the features (final_models.csv)", Section.MODEL, "final_models"),
     "coefficients": ("the formula (coefficients.csv)", Section.MODEL, "formula"),
+    "baseline_survival": ("the baseline survival", Section.MODEL, "baseline_survival"),
     "points": ("the points score (points.csv)", Section.MODEL, "points"),
 }
 """By CSV file: the words for it, its section, and the table or figure that shows it."""
@@ -153,8 +155,8 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             "Handling of unequal classes",
             (
                 _method("class weights", "class_weight"),
-                _method("the threshold", "calibration"),
-                _table("calibration"),
+                _method("the threshold", "class_risks"),
+                _table("calibration", "class_risks"),
                 Pointer("The classes were not balanced by resampling.", None, "classes", True),
                 Pointer(
                     "`recommended` weighted the classes while it chose its panel.",
@@ -168,7 +170,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             "15",
             "What the model gives, and its threshold",
             (
-                _method("the threshold", "calibration"),
+                _method("the threshold", "class_risks"),
                 _PREDICTIONS,
                 Pointer("The risk is its column `probability`.", needs="probability"),
             ),
@@ -229,6 +231,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             (
                 _table("final_models"),
                 _table("coefficients", "formula"),
+                _table("baseline_survival"),
                 _table("points"),
                 Pointer("`fsopt export` makes a copy to publish.", needs="final_models"),
             ),
@@ -240,6 +243,7 @@ CHECKLIST: dict[str, tuple[Item, ...]] = {
             (
                 *map(_table, ("summary", "added_value", "calibration", "decision_curve")),
                 _table("precision_recall", "rare_class"),
+                _table("horizons"),
                 _SUBGROUPS,
             ),
             hints=(_SET_SUBGROUPS,),

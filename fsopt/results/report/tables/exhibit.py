@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.study import Stem, Study
@@ -12,6 +13,8 @@ TEXT_WIDTH, HEADER_WIDTH = 36, 22
 _VALIDATION = "Validation"
 _SHORT = 35
 """Up to this many rows, a printed table is kept on one page."""
+_NARROW = 50
+"""Up to this many characters, it takes half the width of that page."""
 
 
 class Bold(str):
@@ -47,6 +50,10 @@ class Exhibit:
         return sum(map(len, self.groups)) <= _SHORT
 
     @property
+    def is_narrow(self) -> bool:
+        return sum(self.widths) <= _NARROW
+
+    @cached_property
     def widths(self) -> list[int]:
         """Of each column in characters, with a gap, once long texts have wrapped."""
         rows = [row for group in self.groups for row in group]

@@ -9,7 +9,7 @@ from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.tables import selection
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
-from fsopt.results.report.topics.answer import Spreads
+from fsopt.results.report.topics.answer import Headline, Spreads
 from fsopt.results.report.words import number, p_equals, percent
 from fsopt.results.statistics.adjust import LEVEL
 from fsopt.tasks.clustering.exhibits import by_cluster, logistic_table, relieff_table, series
@@ -85,6 +85,13 @@ def _by_cluster(outcome: str, rows: list[Any]) -> str:
     return f"{subject} is {listed(each, _MOST_CLUSTERS)} ({p_equals(last.p_adjusted)})."
 
 
+class Objective(Headline):
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        """The objective says little, unless it decides between methods."""
+        if self.study.leaders(dataset.name, self.study.headline):
+            yield from super().summary(dataset, best)
+
+
 class Quality(Spreads):
     section, title = Section.TRUST, "Quality of the clusters"
 
@@ -132,4 +139,4 @@ class FinalClusters(Topic):
         yield selection.final_models(self.study, "silhouette", "Mean silhouette", note)
 
 
-TOPICS = (Aim, Clusters, Quality, Separators, FinalClusters)
+TOPICS = (Aim, Clusters, Objective, Quality, Separators, FinalClusters)

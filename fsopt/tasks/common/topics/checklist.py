@@ -59,6 +59,7 @@ class Checklist(Topic):
             "source": any(dataset.source for dataset in datasets),
             "notes": any(dataset.notes for dataset in datasets),
             "classes": classes,
+            "class_risks": classes and not study.rows("calibration").empty,
             "no_classes": not classes,
             "weighted_panel": classes and any(one.recommended for one in study.manifest.methods),
             "two_classes": any(len(dataset.classes) == 2 for dataset in datasets),
