@@ -72,4 +72,4 @@ class Outline(Study):
             return ""
         subjects = f" from {counted(dataset.subjects, 'subject')}" if dataset.subjects else ""
         features = counted(len(dataset.features), "feature")
-        return f"The data has {counted(dataset.rows, 'row')}{subjects}, and {features}."
+        return f"The data has {counted(dataset.rows, 'row')}{subjects} and {features}."

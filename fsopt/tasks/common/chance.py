@@ -34,11 +34,14 @@ def against_chance(
             verdict = "but the possible leak above could explain that"
         else:
             verdict = f"so by this interval it does better than {baseline}"
-        yield (
-            f"{subject} is {number(score.mean)} ({number(score.ci_low)} to "
-            f"{number(score.ci_high)}), where {baseline} gives "
-            f"{study.analysis[metric].chance:g}, {verdict}."
-        )
+        chance = f"gives {study.analysis[metric].chance:g}, {verdict}."
+        if metric == study.headline:  # The sentence before this one has the score.
+            yield f"{baseline.capitalize()} {chance}"
+        else:
+            yield (
+                f"{subject} is {number(score.mean)} ({number(score.ci_low)} to "
+                f"{number(score.ci_high)}), where {baseline} {chance}"
+            )
         rivals = set(study.ranked(dataset.name, study.headline)).difference(study.baselines)
         rivals.add(method)
         clear = sum(beats_chance(study, dataset, rival, metric) for rival in rivals)

@@ -49,11 +49,18 @@ class HeldOutOutline(Outline):
         if len(self.rows("final_models")):
             yield "Final models were selected and fitted on all rows but those of a test file."
 
+    def outcome(self, dataset: DatasetInfo) -> str:
+        """The target, with its follow-up time if it has one."""
+        if len(rows := self.rows("cohort", dataset.name)):
+            for column in set(rows["feature"][rows["role"] == "outcome"]) - {dataset.target}:
+                return f"the time ({column}) until the event in {dataset.target}"
+        return dataset.target
+
     def facts(self, dataset: DatasetInfo) -> str:
         twin = self.manifest.development_rows(dataset)
         sizes = zip(dataset.classes, dataset.class_sizes, strict=False)
         classes = [f"{name} ({counted(size, 'row')})" for name, size in sizes] or dataset.classes
-        target = f"The target is {dataset.target}."
+        target = f"The target is {self.outcome(dataset)}."
         if classes:
             apart = dataset.validation == "external" and not self.frozen
             where = "In the development rows, its" if apart else "Its"

@@ -145,8 +145,8 @@ def test_stacked_panels_are_narrow_and_lose_no_ink(study):
         sheet = Sheet([dataset], list("abcd"), x="Across", y="Up", legend=line_keys("uvwxyz"))
         drawing = sheet.finish("", "", "")
     whole, narrow = pixels(drawing.png), pixels(drawing.stacked)
-    assert narrow.shape[1] < 0.6 * whole.shape[1]
-    assert (narrow < 255).any(axis=2).sum() == (whole < 255).any(axis=2).sum()
+    assert narrow.shape[1] < 0.3 * whole.shape[1], "at half the resolution"
+    assert 4 * (255 - narrow).sum() == pytest.approx((255 - whole).sum(), rel=0.02)
 
 
 def test_unlike_losses_are_kept_apart(study):

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import INK
 from fsopt.results.report.figures.labels import fitted, line_count, text_width
 from fsopt.results.report.figures.marks import (
     band_words,
@@ -21,7 +22,7 @@ from fsopt.results.report.figures.search import (
     convergence,
     convergence_words,
 )
-from fsopt.results.report.figures.sheet import INK, Drawing, Sheet
+from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.shapes import by_loss
 from fsopt.results.report.study import MOST_DRAWN_METHODS, MOST_PANELLED_DATASETS, Study
 from fsopt.results.report.words import p_equals, sentences

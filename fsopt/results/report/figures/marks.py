@@ -17,8 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.colours import BLUE, INK, colour_at
-from fsopt.results.report.colours import COLOURS as COLOURS
+from fsopt.results.report.colours import BLUE, FIRST_FOR_CLASSES, INK, colour_at
 from fsopt.results.report.figures.labels import fitted, text_width
 from fsopt.results.report.figures.sheet import Sheet
 from fsopt.results.report.study import MOST_DRAWN_METHODS, Study
@@ -147,7 +146,7 @@ def line_sheet(
     Lines that are methods take `study.styles`.
     """
     lines = list(curves.values())
-    places = [styles[name] for name in curves] if styles else list(range(len(lines)))
+    places = [styles[name] if styles else FIRST_FOR_CLASSES + at for at, name in enumerate(curves)]
     if len(lines) <= _MOST_IN_ONE_PANEL:
         keys = [f"{note}: {name}" for name, note in zip(curves, notes, strict=False)]
         sheet = Sheet([dataset], legend=line_keys(keys or curves, places), **frame)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.metrics import Metric
+from fsopt.results.report.colours import INK
 from fsopt.results.report.figures.labels import minus, tick_text
 from fsopt.results.report.figures.marks import (
     draw_boxes,
@@ -15,7 +16,7 @@ from fsopt.results.report.figures.marks import (
     tint,
     whole_ticks,
 )
-from fsopt.results.report.figures.sheet import INK, Drawing, Sheet
+from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import Study
 from fsopt.results.report.words import UNDEFINED, p_equals, sentences
 

@@ -41,6 +41,8 @@ _DPI, _POINTS = 300, 7
 _PAD, _TICKS, _AXIS_LABEL = 0.08, 0.4, 0.16
 _OVERHANG = 0.12
 """How far the label of a panel's first tick may reach to its left."""
+_ASCENT = 0.03
+"""How far the label of the x axis may reach into the room for ticks."""
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Arial Unicode MS", "Droid Sans Fallback")
 _STYLE = {
     "font.size": _POINTS,
@@ -167,7 +169,8 @@ class Sheet:
                 panel.tick_params(axis="y", length=0)
             self.panels.append(panel)
             start, foot = left + column * (panel_width + gap) - overhang, self.height - floor
-            boxes.append((start, foot - height - above, start + panel_width + gap, foot + below))
+            end = start + panel_width + gap
+            boxes.append((start, foot - height - above, end, foot + below - _ASCENT))
 
         side, floor = _PAD + (_AXIS_LABEL if y else 0), self.height - bottom
         split = floor + (_AXIS_LABEL - 0.02 if x else 0)
@@ -176,7 +179,7 @@ class Sheet:
             panels=boxes,
             names=(side, top + above, left - 0.02, top + above + height) if rows else None,
             y_label=(0, top, side, floor),
-            feet=[(0, floor - 0.03, width, split), (0, split, width, self.height)],
+            feet=[(0, floor - _ASCENT, width, split), (0, split, width, self.height)],
         )
 
         self._text((left + width - right) / 2, bottom - 0.04, x, ha="center", va="center")
@@ -220,21 +223,23 @@ class Sheet:
     ) -> Drawing:
         canvas, pdf = FigureCanvasAgg(self.figure), io.BytesIO()
         canvas.draw()
-        image = _with_palette(canvas)
+        size = canvas.get_width_height()
+        image = Image.frombuffer("RGBA", size, canvas.buffer_rgba()).convert("RGB")
         self.figure.savefig(pdf, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
-        narrow = b""
-        if self.wide and self.panels[1:]:
-            rearranged = Image.fromarray(stacked(np.asarray(image), _DPI, self._regions))
-            rearranged.putpalette(image.getpalette() or [])
-            narrow = _png(rearranged)
-        files = _png(image), pdf.getvalue()
+        narrow = self._for_a_phone(image) if self.wide and self.panels[1:] else b""
+        files = _png(_with_palette(image)), pdf.getvalue()
         return Drawing(name, title, caption, self.wide, *files, shows_subjects, beside, narrow)
 
+    def _for_a_phone(self, image: Image.Image) -> bytes:
+        half = _with_palette(image.reduce(2))
+        rearranged = Image.fromarray(stacked(np.asarray(half), _DPI // 2, self._regions))
+        rearranged.putpalette(half.getpalette() or [])
+        return _png(rearranged)
 
-def _with_palette(canvas: FigureCanvasAgg) -> Image.Image:
+
+def _with_palette(image: Image.Image) -> Image.Image:
     """A third of the bytes of full colour, and quicker to compress."""
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
-    image = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    image = image.quantize(method=Image.Quantize.FASTOCTREE)
     # An entry is the mean of the colours that it stands for, which would tint the paper.
     palette, paper = image.getpalette() or [], 3 * image.crop((0, 0, 1, 1)).tobytes()[0]
     palette[paper : paper + 3] = 255, 255, 255

@@ -33,6 +33,8 @@ def html(table: Exhibit, markup: CellMarkup) -> Markup:
 def _table(table: Exhibit, columns: list[int], markup: CellMarkup) -> str:
     def cell(text: str, column: int, heads: bool) -> str:
         content = markup(text, column, heads) or escape(text, quote=False)
+        if not heads and not table.is_text(column):
+            content = str(content).replace(" (", " <wbr>(")  # An interval may go below its value.
         classes = ["text"] if table.is_text(column) else []
         if column < min(table.keys, _PINNED):
             classes.append("pinned")

@@ -35,12 +35,15 @@ class Selected(Topic):
 
     def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         study = self.study
-        ranked = study.ranked(dataset.name, study.headline)
-        method = next((method for method in ranked if method in study.selecting), "")
+        method = self._best_selector(dataset)
         kept = study.score(dataset.name, method, "n_features").mean
         if kept > 0 and not study.searched_before(dataset):
             yield self._favourites(dataset, method, kept)
             yield from self.steadiness(dataset, method)
+
+    def _best_selector(self, dataset: DatasetInfo) -> str:
+        ranked = self.study.ranked(dataset.name, self.study.headline)
+        return next((method for method in ranked if method in self.study.selecting), "")
 
     def _favourites(self, dataset: DatasetInfo, method: str, kept: float) -> str:
         study, forced = self.study, self.study.forced[method]
@@ -76,14 +79,19 @@ class Selected(Topic):
 
     def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         study = self.study
-        panel = [row.feature for row in study.records("final_models", dataset.name, best)]
-        model, offered = f"The final model of {study.called(best)}", len(dataset.features)
+        method = self._best_selector(dataset) or best
+        panel = [row.feature for row in study.records("final_models", dataset.name, method)]
+        model, offered = f"The final model of {study.called(method)}", len(dataset.features)
+        if method != best:
+            score = study.headline_text(study.score(dataset.name, method, study.headline).mean)
+            model += f" ({study.metric_word(study.headline)} {score})"
         if panel == [""]:
             yield f"{model} holds no feature, as nothing was found."
         elif len(panel) == offered > 1:
             yield f"{model} uses all {offered:,} features."
         elif panel:
-            yield f"{model} uses {len(panel):,} of {offered:,}: {listed(panel, _MOST_IN_SUMMARY)}."
+            names = listed(panel, _MOST_IN_SUMMARY)
+            yield f"{model} uses {len(panel):,} of the {offered:,} features: {names}."
 
     def methods(self) -> Iterator[str]:
         if len(self.study.rows("stability")):

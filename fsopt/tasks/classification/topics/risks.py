@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import GREY
 from fsopt.results.report.figures.marks import (
     REFERENCE,
     Curve,
@@ -16,7 +17,7 @@ from fsopt.results.report.figures.marks import (
     foremost,
     line_sheet,
 )
-from fsopt.results.report.figures.sheet import GREY, Drawing
+from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.tables import scores
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
@@ -117,8 +118,9 @@ class Risks(Topic):
     def _calibration(self, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> Drawing:
         several, left_out = len(dataset.classes) > 2, self._left_out(dataset, found)
         if several:
-            method, rows = next(iter(found.items()))
-            found = dict(list(rows.groupby("class", sort=False))[:12])
+            ranked = self.study.ranked(dataset.name, self.study.headline)
+            method = next(one for one in [*ranked, *found] if one in found)
+            found = dict(list(found[method].groupby("class", sort=False))[:12])
             left_out = f"Each class against the rest, for {self.study.called(method)}."
         curves: dict[str, Curve] = {
             name: (rows["probability"].to_numpy(), rows[["ci_low", "observed", "ci_high"]].T.values)

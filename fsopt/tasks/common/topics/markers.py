@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.colours import COLOURS
+from fsopt.results.report.colours import FIRST_FOR_CLASSES
 from fsopt.results.report.figures.labels import fitted
 from fsopt.results.report.figures.marks import (
     REFERENCE,
@@ -26,6 +26,7 @@ from fsopt.tasks.common.held_out import HeldOutOutline
 from fsopt.wording import listed
 
 _MOST_LISTED, _MOST_BARS, _MOST_CURVES, _MOST_NAMED = 25, 12, 3, 3
+_MOST_CLASSES = 10
 _IMPORTANCE = (
     "Importance is how far the correlation between held-out predictions and outcomes falls when a "
     "marker's values are swapped for other subjects'. The 95% intervals hold for all markers at "
@@ -151,16 +152,17 @@ class Markers(Topic):
     ) -> Drawing:
         names = list(curves)[:_MOST_CURVES]
         first = curves[names[0]]
-        classes = list(dict.fromkeys(first["class"]))[: len(COLOURS)]
+        classes = list(dict.fromkeys(first["class"]))[:_MOST_CLASSES]
         several = len(classes) > 1
         quantity = first["quantity"].iloc[0]
         described = f"{quantity} of each class" if several else _quantity(first.iloc[0], dataset)
-        legend = line_keys(classes) if several else []
+        first_style = FIRST_FOR_CLASSES if several else self.study.styles[method]
+        styles = range(first_style, first_style + len(classes))
+        legend = line_keys(classes, styles) if several else []
         sheet = Sheet([dataset], names, y=quantity.capitalize(), legend=legend)
         effects = np.concatenate([curves[name]["effect"] for name in names])
         for panel, name in zip(sheet.panels, names, strict=True):
-            for at, key in enumerate(classes):
-                style = at if several else self.study.styles[method]
+            for style, key in zip(styles, classes, strict=True):
                 _draw_curve(panel, curves[name][curves[name]["class"] == key], style)
             panel.update_datalim([(0, effects.min()), (0, effects.max())], updatex=False)
             panel.autoscale_view()

@@ -20,7 +20,7 @@ from fsopt.wording import counted, listed
 _MOST_CLASSES = 4
 
 
-class Aim(Topic):
+class Aim(HeldOutTopic):
     section, order = Section.DATA, -1
 
     def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
@@ -31,7 +31,8 @@ class Aim(Topic):
         if dataset.subjects:
             size = counted(dataset.subjects, "subject")
         features = counted(len(dataset.features), "feature")
-        yield f"The aim was to predict {dataset.target}{classes} from {features}, in {size}."
+        outcome = self.study.outcome(dataset)
+        yield f"The aim was to predict {outcome}{classes} from {features}, in {size}."
 
 
 class Performance(Headline):

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import BLUE, ORANGE
 from fsopt.results.report.figures.marks import REFERENCE
-from fsopt.results.report.figures.sheet import BLUE, ORANGE, Drawing, Sheet
+from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import MOST_TABLED_DATASETS
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Notice, Section, Topic

@@ -10,12 +10,13 @@ from matplotlib.lines import Line2D
 
 from fsopt.algorithms.functions import SUITES
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import GREY, INK
 from fsopt.results.report.figures.marks import (
     draw_ranges,
     foremost,
     power_of_ten,
 )
-from fsopt.results.report.figures.sheet import GREY, INK, Drawing, Sheet
+from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import MOST_DRAWN_METHODS, Study
 from fsopt.results.report.topic import Section, Topic
 from fsopt.wording import listed
