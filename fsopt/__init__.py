@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from fsopt.algorithms.optimizers.contract import check_optimizer
     from fsopt.errors import InputError
     from fsopt.runners.api import run, validate
+    from fsopt.runners.export import export
     from fsopt.runners.loaded import load
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "KNNClassifier",
     "Optimizer",
     "check_optimizer",
+    "export",
     "load",
     "objective",
     "run",
@@ -41,6 +43,7 @@ _HOMES = {
     "InputError": "errors",
     "Optimizer": "algorithms.optimizers.base",
     "check_optimizer": "algorithms.optimizers.contract",
+    "export": "runners.export",
     "load": "runners.loaded",
     "objective": "algorithms.functions",
     "run": "runners.api",

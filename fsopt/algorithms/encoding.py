@@ -153,8 +153,24 @@ class Encoder:
         slopes = weights * self._factor[:, None]
         return slopes, bias - self._centre @ slopes
 
+    def decoded(self, Z: np.ndarray) -> np.ndarray:
+        """Rows that encode as Z does. A level without a column of its own is -1."""
+        columns = np.divide(Z, self._factor, out=np.zeros(Z.shape), where=self._factor != 0)
+        columns += self._centre
+        X = columns[:, np.unique(self.owner, return_index=True)[1]]
+        for feature, values, scores in self._ranked:
+            X[:, feature] = np.interp(X[:, feature], scores, values)
+        X[:, self.owner[self._indicators]] = -1
+        for column, level in zip(self._indicators, self._levels, strict=True):
+            X[columns[:, column] > 0.5, self.owner[column]] = level
+        return X
+
+    @property
+    def categorical(self) -> np.ndarray:
+        return np.isin(np.unique(self.owner), self.owner[self._indicators])
+
     def arrays(self) -> Arrays:
-        """All that encoding new rows takes, which includes no training row."""
+        """All that encoding new rows takes."""
         return flattened({name: getattr(self, attribute) for name, attribute in _STORED.items()})
 
     @classmethod

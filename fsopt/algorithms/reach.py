@@ -56,21 +56,27 @@ class KernelReach:
         subject = np.arange(len(Z)) if groups is None else groups
         place = {row.tobytes(): at for at, row in enumerate(Z - self._centre)}
         owners = subject[[place[row.tobytes()] for row in self._rows]]
-        apart = np.where(subject[some, None] == owners, np.inf, self._squared_distances(Z[some]))
+        apart = np.where(subject[some, None] == owners, np.inf, self.squared_distances(Z[some]))
         usual = np.quantile(apart.min(axis=1), _LONELY, method="lower")
         return usual - self._width * math.log(_FADED)
 
     def beyond(self, Z: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
         """The rows out of reach, and the column in which each is furthest from its neighbour."""
         blocks = np.array_split(Z, len(Z) // _ROWS_AT_ONCE + 1)
-        nearest = np.concatenate([self._squared_distances(rows).argmin(axis=1) for rows in blocks])
+        nearest = np.concatenate([self.squared_distances(rows).argmin(axis=1) for rows in blocks])
         gaps = (Z - self._centre - self._rows[nearest]) ** 2
         rows = np.flatnonzero(gaps.sum(axis=1) > reach)
         return rows, gaps[rows].argmax(axis=1)
 
-    def _squared_distances(self, Z: np.ndarray) -> np.ndarray:
+    def squared_distances(self, Z: np.ndarray) -> np.ndarray:
         Z = Z - self._centre
         return np.einsum("ij,ij->i", Z, Z)[:, None] - 2 * Z @ self._rows.T + self._norms
+
+
+def reach_of_centres(kernel: Kernel, Z: np.ndarray) -> np.ndarray:
+    """The same for a kernel whose centres are no rows, from rows that are typical of them."""
+    usual = np.quantile(KernelReach(kernel).squared_distances(Z).min(axis=1), _LONELY)
+    return np.array(usual - kernel.width * math.log(_FADED))
 
 
 def kernel_reach(model: Model) -> KernelReach | None:

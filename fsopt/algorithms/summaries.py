@@ -11,7 +11,7 @@ from fsopt.outliers import tame_range
 
 TAIL = 0.1
 """The share of values below the first of `quantiles`, and above the last."""
-_SHARES = np.array([TAIL, 0.25, 0.5, 0.75, 1 - TAIL])
+SHARES = np.array([TAIL, 0.25, 0.5, 0.75, 1 - TAIL])
 _PREFIX = "summary"
 
 
@@ -37,7 +37,7 @@ class Summary:
     def of(cls, X: np.ndarray, categorical: np.ndarray) -> Self:
         ordered, each = np.sort(X, axis=0), np.arange(X.shape[1])  # NaN sorts last.
         known = np.count_nonzero(~np.isnan(X), axis=0)
-        places = _SHARES[:, None] * np.maximum(known - 1, 0)
+        places = SHARES[:, None] * np.maximum(known - 1, 0)
         below, above = (ordered[end(places).astype(int), each] for end in (np.floor, np.ceil))
         codes = np.arange(int(np.nanmax(X[:, categorical], initial=-1)) + 1)
         shares = np.full((len(codes), len(each)), np.nan)
@@ -67,7 +67,7 @@ class Summary:
         """A model that an older fsopt wrote holds the range alone."""
         unknown = np.full(arrays["range"].shape[1], np.nan)
         blank = dict.fromkeys(["mean", "sd", "known", "missing", "distinct"], unknown)
-        blank["quantiles"] = np.tile(unknown, (len(_SHARES), 1))
+        blank["quantiles"] = np.tile(unknown, (len(SHARES), 1))
         blank["level_shares"] = np.empty((0, len(unknown)))
         parts = {name: arrays.get(f"{_PREFIX}.{name}", blank[name]) for name in blank}
         return cls(range=arrays["range"], **parts)

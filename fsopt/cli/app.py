@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
+from fsopt.cli.export import export
 from fsopt.cli.init import init
 from fsopt.errors import InputError
 from fsopt.process import collect_garbage_seldom
@@ -173,6 +174,9 @@ def serve(
     from fsopt.cli.serve import serve_model
 
     serve_model(announced_model(folder, method, dataset), port)
+
+
+app.command()(export)
 
 
 @app.command("list")

@@ -60,6 +60,10 @@ def read_manifest(folder: Path) -> Manifest:
         ) from None
 
 
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_whole(folder / MANIFEST_FILE, manifest.model_dump_json(indent=1).encode() + b"\n")
+
+
 def refuse_owned_path(path: Path, source: Path | None = None) -> None:
     """For a file that another command is to write: no results folder may have a claim on it.
 
@@ -69,7 +73,7 @@ def refuse_owned_path(path: Path, source: Path | None = None) -> None:
     places = {real, Path(os.path.realpath(path.parent), path.name)}  # A link, and what it names.
     folders = {folder for place in places for folder in place.parents}
     for folder in folders | ({source.resolve()} if source else set()):
-        if not (manifest := _manifest_if_any(folder)):
+        if not (manifest := manifest_if_any(folder)):
             continue
         owned = {_folded(folder / name) for name in _claimed(manifest)}
         if any(_folded(place) in owned for place in places):
@@ -82,7 +86,7 @@ def refuse_replacing(inputs: Sequence[Path], folder: Path, plan: Manifest, fresh
     """Refuse a run that would write over, move or remove one of `inputs`."""
     outputs = [folder / name for name in (*_claimed(plan), *_SUBFOLDERS, EARLIER)]
     for place in [folder, *_earlier(folder)] if fresh else [folder]:
-        if manifest := _manifest_if_any(place):
+        if manifest := manifest_if_any(place):
             outputs += [place / name for name in manifest.outputs]
     refuse_landing_on(inputs, outputs)
 
@@ -101,7 +105,7 @@ class Folder:
         self.path, self._tell = path, tell
         has_manifest = os.path.lexists(path / MANIFEST_FILE)
         if has_manifest:
-            read_manifest(path)  # Refuse a newer format before touching its store.
+            _refuse_an_export(path)  # And a newer format, before touching its store.
         _make_writable_folder(path)
         self.store = Store(path, has_manifest)
         self.manifest = read_manifest(path) if (path / MANIFEST_FILE).exists() else None
@@ -114,7 +118,7 @@ class Folder:
 
     @classmethod
     def existing(cls, path: Path, tell: Callable[[str], None]) -> Self:
-        read_manifest(path)
+        _refuse_an_export(path)
         if not (path / STORE_FILE).is_file() or not (path / STORE_FILE).stat().st_size:
             raise InputError(
                 f"{path / STORE_FILE} is missing or empty, so the tables are left as they are. "
@@ -196,7 +200,7 @@ class Folder:
             ]
         )
         # Claim both versions first, so that after a kill at any point each file is still known.
-        claim = _either(old, new)
+        claim = owning_both(old, new)
         self._write_manifest(claim)
         for name, content in contents.items():
             self._write(name, content, claim.digests[name])
@@ -207,7 +211,7 @@ class Folder:
         """Remove what fsopt wrote, and nothing else."""
         self.store.forget_everything()
         for folder in [*_earlier(self.path), self.path]:
-            if not (manifest := _manifest_if_any(folder)):
+            if not (manifest := manifest_if_any(folder)):
                 continue
             names = present(folder, manifest)
             remove([folder / name for name in names if is_own(folder, manifest, name)], self.path)
@@ -260,8 +264,17 @@ class Folder:
         self._tell(f"{reason}, so the earlier files moved to {aside}.")
 
     def _write_manifest(self, manifest: Manifest) -> None:
-        write_whole(self.path / MANIFEST_FILE, manifest.model_dump_json(indent=1).encode() + b"\n")
+        write_manifest(self.path, manifest)
         self.manifest = manifest
+
+
+def _refuse_an_export(path: Path) -> None:
+    if read_manifest(path).exported:
+        raise InputError(
+            f"{path} is an export, which holds no jobs and takes no results, so it is left as it "
+            "is. It serves predict, validate and serve. For anything else, use the study's own "
+            "results folder, or choose another folder with -o."
+        )
 
 
 def _make_writable_folder(path: Path) -> None:
@@ -280,7 +293,7 @@ def _make_writable_folder(path: Path) -> None:
         ) from None
 
 
-def _manifest_if_any(folder: Path) -> Manifest | None:
+def manifest_if_any(folder: Path) -> Manifest | None:
     try:
         return read_manifest(folder)
     except (InputError, OSError):
@@ -322,7 +335,7 @@ def _covers(new: Manifest, old: Manifest) -> bool:
     )
 
 
-def _either(old: Manifest, new: Manifest) -> Manifest:
+def owning_both(old: Manifest, new: Manifest) -> Manifest:
     """`new`, unfinished, and owning the files of both."""
     digests = {
         name: sorted({*old.digests.get(name, []), *new.digests.get(name, [])})

@@ -116,6 +116,8 @@ class Manifest(BaseModel):
     """The metric that methods are ranked by, where it is not the task's usual one."""
     frozen: FrozenModel | None = None
     """Given where the folder holds no study, but a validation of another's final model."""
+    exported: bool = False
+    """Whether the folder is an export, which has no store and no subject's row."""
     jobs: Progress = Progress()
     seeds: list[int]
     permutations: int = 0

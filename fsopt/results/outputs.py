@@ -49,6 +49,18 @@ def rebuild(
     tell: Callable[[str], None],
 ) -> Manifest:
     """What `fsopt report` does."""
+    manifest, tables = all_tables(folder, analysis, tell)
+    of_store = {
+        stem: rows for stem, rows in tables.items() if f"{stem}.csv" not in manifest.data_files
+    }
+    folder.publish(manifest, csv_files(of_store) | report_files(manifest, tables), None)
+    return manifest
+
+
+def all_tables(
+    folder: Folder, analysis: "Analysis", tell: Callable[[str], None]
+) -> tuple[Manifest, Tables]:
+    """Those of the store, built afresh, and those that describe the data, as they were written."""
     assert folder.manifest
     if lost := folder.lost_jobs():
         raise InputError(
@@ -66,10 +78,7 @@ def rebuild(
                 f"{folder.path / name} is missing or changed, so the report leaves it out. Run "
                 "the spec again to rebuild it."
             )
-    tidy = tables_of_store(manifest, folder, analysis)
-    report = report_files(manifest, tidy | from_data)
-    folder.publish(manifest, csv_files(tidy) | report, None)
-    return manifest
+    return manifest, tables_of_store(manifest, folder, analysis) | from_data
 
 
 def _unchanged_table(folder: Path, manifest: Manifest, name: str) -> "pd.DataFrame | None":

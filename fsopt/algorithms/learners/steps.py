@@ -69,6 +69,7 @@ def _softmax(z: np.ndarray) -> np.ndarray:
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": lambda z: z,
     "relu": lambda z: np.maximum(z, 0),
+    "clip": lambda z: z.clip(-1, 1),
     "tanh": np.tanh,
     "selu": selu,
     "logistic": _logistic,
@@ -88,7 +89,7 @@ class Activation(Step):
 
 @dataclass(frozen=True, eq=False)
 class Kernel(Step):
-    """A weighted sum of Gaussians around some training rows."""
+    """A weighted sum of Gaussians around some training rows, or an export's centres."""
 
     form = "kernel"
 
@@ -123,12 +124,21 @@ class Trees(Step):
         # The thresholds were placed between single-precision values.
         return _by_rows(self._sums, Z.astype(np.float32)) / self.divisor
 
+    def leaf_sizes(self, Z: np.ndarray) -> np.ndarray:
+        """How many of the rows end in each node."""
+        leaves = _by_rows(lambda block: self._leaves(block).T, Z.astype(np.float32))
+        return np.bincount(leaves.ravel(), minlength=len(self.values)).astype(np.int32)
+
     def _sums(self, Z: np.ndarray) -> np.ndarray:
+        return self.values[self._leaves(Z)].sum(axis=0)
+
+    def _leaves(self, Z: np.ndarray) -> np.ndarray:
+        """Trees by rows."""
         rows, nodes = np.arange(len(Z)), self.roots[:, None].repeat(len(Z), axis=1)
         for _ in range(self.depth):
             right = Z[rows, self.features[nodes]] > self.thresholds[nodes]
             nodes = self.children[nodes, right.view(np.uint8)]
-        return self.values[nodes].sum(axis=0)
+        return nodes
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Turns a fitted model into one that holds no training row."""

@@ -1,0 +1,63 @@
+"""Trees without the leaves of a few subjects, and without thresholds between two subjects."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fsopt.algorithms.learners.steps import Trees
+from fsopt.algorithms.sharing.rounding import fine_step, on_grid
+
+
+@dataclass(frozen=True)
+class _Node:
+    rows: float
+    place: int
+    """In the original."""
+    value: np.ndarray
+    sides: tuple["_Node", ...] = ()
+
+
+def pruned(trees: Trees, sizes: np.ndarray, fewest: float, probes: np.ndarray) -> Trees:
+    """`sizes` holds the rows that end in each node. `probes` give the columns' spreads."""
+    # A child comes after its parent, so backwards each fork finds its sides done.
+    done: dict[int, _Node] = {}
+    for place, (left, right) in reversed(list(enumerate(trees.children.tolist()))):
+        if left == place:
+            done[place] = _Node(float(sizes[place]), place, trees.values[place])
+        else:
+            done[place] = _joined(place, done.pop(left), done.pop(right), fewest)
+    nodes = [done[root] for root in trees.roots.tolist()]
+    children, depths = [], [0] * len(nodes)
+    for place, node in enumerate(nodes):  # It grows as it is walked.
+        children.append([len(nodes), len(nodes) + 1] if node.sides else [place, place])
+        nodes += node.sides
+        depths += [depths[place] + 1] * len(node.sides)
+    places, forks = [node.place for node in nodes], np.array([bool(node.sides) for node in nodes])
+    features, values = trees.features[places] * forks, np.array([node.value for node in nodes])
+    low, high = np.quantile(probes, [0.25, 0.75], axis=0)
+    steps = fine_step(high - low, np.ptp(probes, axis=0))[features]
+    # The leaf of a bootstrap sample may hold one subject's outcome, though several reach it.
+    value_step = fine_step(values[~forks].std(), values[~forks].max())
+    return replace(
+        trees,
+        roots=np.arange(len(trees.roots)),
+        children=np.array(children),
+        features=features,
+        # Half a step off the grid, so that no round value lies on a threshold.
+        thresholds=np.where(
+            forks, on_grid(trees.thresholds[places], steps, np.floor) + steps / 2, 0
+        ),
+        values=np.where(forks[:, None], 0, on_grid(values, value_step)),
+        depth=max(depths),
+    )
+
+
+def _joined(place: int, left: _Node, right: _Node, fewest: float) -> _Node:
+    small, large = sorted([left, right], key=lambda node: node.rows)
+    rows = small.rows + large.rows
+    if small.rows >= fewest:
+        return _Node(rows, place, large.value, (left, right))
+    if large.sides:
+        return replace(large, rows=rows)
+    share = small.rows / rows if rows else 0.5
+    return _Node(rows, place, share * small.value + (1 - share) * large.value)

@@ -1,0 +1,216 @@
+"""model_card.html: each shared model, and what the export holds of the subjects."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fsopt.algorithms.sharing.rounding import FEWEST, FEWEST_FOR_QUARTILES
+from fsopt.results.manifest import DatasetInfo, Manifest
+from fsopt.results.metrics import PooledMetric
+from fsopt.results.model import FinalModel
+from fsopt.results.outputs import Tables
+from fsopt.results.report.page import template
+from fsopt.results.report.study import Score, Study
+from fsopt.results.report.tables.exhibit import Exhibit
+from fsopt.results.report.tables.scores import mean_and_interval
+from fsopt.results.report.topic import Section
+from fsopt.results.report.words import SIMULATED, UNDEFINED, number, percent, sentences
+from fsopt.tasks.common.sharing.models import Agreement, SharedModel
+from fsopt.tasks.common.sharing.report import kind_of
+from fsopt.tasks.common.task import Task
+from fsopt.wording import counted, listed
+
+CARD_FILE = "model_card.html"
+_MOST_INPUTS = 200
+_BY_HAND = {"coefficients": "formula", "points": "points", "point_risks": "point_risks"}
+_BY_HAND |= {"baseline_survival": "baseline_survival"}
+"""The tables that let a reader apply a model by hand, and the report's name for each."""
+_CHANGES = {
+    "kernel": "The original sums kernels around subjects' rows.",
+    "neighbours": "The original takes a vote of the nearest subjects.",
+    "estimator": "The original is an imported estimator, which is stored as its training rows.",
+    "trees": f"Its trees have lost the leaves of fewer than {FEWEST} subjects, and their "
+    "thresholds and values are rounded.",
+    "uncounted trees": "The leaves' sizes are estimates, as an older fsopt did not record them.",
+}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    title: str
+    purpose: str
+    cohort: str
+    method: str
+    inputs: Exhibit
+    performance: Exhibit
+    risks: str
+    by_hand: list[Exhibit]
+    changes: str
+    limits: list[str]
+    names: tuple[str, str]
+
+
+def model_card(
+    task: Task, manifest: Manifest, tables: Tables, models: list[SharedModel], left_out: list[str]
+) -> bytes:
+    page = template(CARD_FILE).render(
+        name=manifest.name,
+        entries=[_entry(task, manifest, tables, shared) for shared in models],
+        left_out=left_out,
+        fewest=FEWEST,
+        fewest_for_quartiles=FEWEST_FOR_QUARTILES,
+    )
+    return page.encode()
+
+
+def agreement_text(shared: SharedModel) -> str:
+    return sentences(*(_agreement(shared.model, found) for found in shared.agreements))
+
+
+def _agreement(model: FinalModel, found: Agreement) -> str:
+    same = f"{percent(found.same)} get the same answer" if found.same is not None else ""
+    if model.scores_classes:
+        gap = f"the {model.explained.name} differs by {found.gap:.4f} on average"
+    elif not same:
+        gap = (
+            f"the answer differs by {found.gap:.2g} on average, beside an SD of {found.spread:.3g}"
+        )
+    else:
+        gap = ""
+    return f"On {found.rows}, {', and '.join(filter(None, [gap, same]))}."
+
+
+def _entry(task: Task, manifest: Manifest, tables: Tables, shared: SharedModel) -> _Entry:
+    model, card = shared.model, shared.model.card
+    own = {
+        stem: rows[(rows["dataset"] == card.dataset) & (rows["method"] == card.method)]
+        for stem, rows in tables.items()
+        if stem in _BY_HAND
+    }
+    study = task.load_outline(manifest, tables | own)
+    dataset = next(one for one in manifest.datasets if one.name == card.dataset)
+    topics = [topic for topic in study.topics if topic.section == Section.MODEL]
+    exhibits = [one for topic in topics for one in topic.tables() if any(one.groups)]
+    answers = f", as one of {listed(card.classes, 12)}" if card.classes else ""
+    verb = model.wording.action.lower()
+    return _Entry(
+        title=f"{card.method} on {card.dataset}",
+        purpose=f"It uses {counted(len(card.features), 'feature')} to {verb} "
+        f"{model.wording.subject}{answers}.",
+        cohort=_cohort(manifest.development_rows(dataset) or dataset, dataset),
+        method=next(one.description for one in manifest.methods if one.label == card.method),
+        inputs=_inputs(model),
+        performance=_performance(study, dataset, model),
+        risks=sentences(*_risks(model)),
+        by_hand=[one for one in exhibits if kind_of(one.name) in _BY_HAND.values()],
+        changes=sentences(*_changes(shared), agreement_text(shared)),
+        limits=list(_limits(study, dataset, shared)),
+        names=(card.method, card.dataset),
+    )
+
+
+def _cohort(development: DatasetInfo, dataset: DatasetInfo) -> str:
+    subjects = f" from {counted(development.subjects, 'subject')}" if development.subjects else ""
+    sizes = zip(dataset.classes, dataset.class_sizes, strict=False)
+    classes = listed((f"{size:,} {name}" for name, size in sizes), 12)
+    rows = sum(dataset.class_sizes) or development.rows
+    return sentences(
+        f"It was developed on {counted(rows, 'row')}{subjects}{f': {classes}' if classes else ''}.",
+        f"The source is {dataset.source.rstrip('.')}." if dataset.source else "",
+    )
+
+
+def _inputs(model: FinalModel) -> Exhibit:
+    card, rows = model.card, []
+    for at, name in enumerate(card.features[:_MOST_INPUTS]):
+        fill = model.encoder.fill[at]
+        if levels := card.levels.get(at):
+            rows.append([name, "", "; ".join(levels), levels[int(fill)]])
+            continue
+        unit = card.layout.scale_of(name, card.counts) or card.layout.units.get(name, "")
+        ends = f"{model.low[at]:.12g} to {model.high[at]:.12g}"
+        unit = "fraction: 35% is 0.35" if unit == "%" else unit
+        rows.append([name, unit, UNDEFINED if math.isnan(model.low[at]) else ends, f"{fill:.12g}"])
+    note = sentences(
+        "A range is that of the development rows, widened to round numbers. Where no unit is "
+        "given, the data's cells named none: ask the authors.",
+        f"These are the first {len(rows)}, and final_models.csv lists all {len(card.features):,}."
+        if len(rows) < len(card.features)
+        else "",
+    )
+    header = ["Feature", "Unit", "Range or levels", "If missing"]
+    return Exhibit("inputs", "Inputs", header, [rows], note, keys=4)
+
+
+def _performance(study: Study, dataset: DatasetInfo, model: FinalModel) -> Exhibit:
+    parts = [one for one in (study.manifest.development_rows(dataset), dataset) if one]
+    rows = []
+    for metric in study.analysis.metrics:
+        scores = [study.score(one.name, model.card.method, metric.name) for one in parts]
+        is_wanted = isinstance(metric, PooledMetric) or not study.held_out
+        if is_wanted and not all(math.isnan(score.mean) for score in scores):
+            rows.append([metric.heading, *map(_figure, scores)])
+    header = ["Metric", *(one.estimate_name if study.held_out else "Mean" for one in parts)]
+    note = sentences(
+        model.wording.basis,
+        "Brackets hold 95% intervals." if study.held_out else "",
+        "These figures are the original's, and were not measured again for the exported model.",
+    )
+    return Exhibit("performance", model.wording.quality, header, [rows], note)
+
+
+def _figure(score: Score) -> str:
+    return number(score.mean) if math.isnan(score.ci_low) else mean_and_interval(score)
+
+
+def _risks(model: FinalModel) -> Iterator[str]:
+    record = model.record(model.reference[None])
+    if "probabilities" in record:
+        yield (
+            "Its risks were calibrated on held-out rows. True risks have a calibration slope of 1 "
+            "and an intercept of 0, and they hold at this cohort's prevalence only."
+        )
+    elif model.scores_classes:
+        yield "It was not calibrated, so its scores rank subjects, and are no risks."
+    if "cut_off" in record:
+        cut = percent(record["cut_off"][0])
+        yield f"The cut-off is a risk of {cut}: from there up, it answers {model.card.classes[1]}."
+    if "lower" in record:
+        margin, level = model.arrays["interval.margin"][0], model.arrays["interval.level"]
+        yield f"Its {100 * level:g}% prediction interval is the estimate ± {margin:g}."
+
+
+def _changes(shared: SharedModel) -> Iterator[str]:
+    yield from (text for form, text in _CHANGES.items() if form in shared.changed)
+    if shared.centres:
+        yield (
+            f"In its place stands a kernel on {counted(shared.centres, 'random centre')}, none of "
+            "which is a subject's row, fitted to the original's answers for made-up rows."
+        )
+    if not shared.changed:
+        yield "Its fitted numbers are the original's."
+    yield "Limits and imputed values are rounded."
+    if shared.lost_levels:
+        yield f"It has no answer for {counted(shared.lost_levels, 'rare level')}, left out here."
+
+
+def _limits(study: Study, dataset: DatasetInfo, shared: SharedModel) -> Iterator[str]:
+    if not shared.is_close:
+        yield (
+            "It agrees poorly with the original, so the scores above may not hold for it. Validate "
+            "it before relying on it."
+        )
+    if dataset.simulated:
+        yield SIMULATED
+    if dataset.suspicions:
+        yield "The study warned of a possible leak, so its scores may be too good."
+    if study.held_out:
+        skill = study.analysis[study.analysis.correlation]
+        if not study.score(dataset.name, shared.model.card.method, skill.name).ci_low > (
+            skill.chance or 0
+        ):
+            yield "Nothing shows that it predicts better than chance."
+        if dataset.validation not in ("external", "studies"):
+            yield "It has not been tested on a cohort from elsewhere."
+    yield "It is for research, and is no medical device. It shows association, and no cause."
+    yield "It gives no answer for a row that lies far outside its inputs' ranges."

@@ -1,0 +1,168 @@
+"""A final model without its subjects, and how closely it answers as the original does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsopt.algorithms.final import LEAF_SIZES
+from fsopt.algorithms.learners.model import Model
+from fsopt.algorithms.learners.points import tally_of
+from fsopt.algorithms.learners.steps import Kernel
+from fsopt.algorithms.reach import reach_of_centres
+from fsopt.algorithms.sharing import probes
+from fsopt.algorithms.sharing.inputs import Inputs, common_levels, shared_inputs
+from fsopt.algorithms.sharing.rounding import FEWEST, FEWEST_FOR_QUARTILES, is_small
+from fsopt.algorithms.sharing.steps import NotShareable, Sharer, held_rows
+from fsopt.algorithms.stored import Arrays, flattened, nested
+from fsopt.results.manifest import DatasetInfo, MethodInfo
+from fsopt.results.model import FinalModel, LearntModel
+from fsopt.results.model_file import Card
+from fsopt.wording import quoted
+
+_CARD_KEYS = {"format_version", "task", "dataset", "method", "simulated", "target", "classes"}
+_CARD_KEYS |= {"features", "levels", "counts", "layout", "estimate", "headline", "advice"}
+_REBUILT = {"encoder", "model", "range", "summary", "reach", "centres"}
+_DROPPED = {"card", "check", LEAF_SIZES}
+_AS_THEY_ARE = ("risks", "time_column", "horizons", "grid", "shrinkage")
+_EVERY_STEP = 5
+"""Of a baseline hazard's grid. Its finer steps would each hold an event or two."""
+
+
+def _coarse_hazard(log_hazard: np.ndarray, arrays: Arrays) -> np.ndarray:
+    """Exact at the horizons and a few other times, and straight between them."""
+    grid = arrays["grid"]
+    kept = np.isin(grid, [*arrays["horizons"], *grid[::-_EVERY_STEP]])
+    hazard = np.interp(grid, np.r_[0, grid[kept]], np.r_[0, np.exp(log_hazard[0, kept])])
+    with np.errstate(divide="ignore"):
+        return np.where(kept, log_hazard, np.log(hazard))
+
+
+_FURTHER: dict[str, Callable[[np.ndarray, Arrays], np.ndarray]] = {
+    **dict.fromkeys(_AS_THEY_ARE, lambda values, _: values),
+    "log_hazard": _coarse_hazard,
+    "risk_cuts": lambda cuts, _: cuts.round(2),  # Each lies midway between two subjects' risks.
+    "interval": lambda values, _: np.vectorize(lambda one: float(f"{one:.3g}"))(values),
+}
+"""By the first part of an array's name: how it is shared, given all the arrays."""
+_PROBES, _MOST_CELLS = 2000, 4_000_000
+CLOSE_RISK, CLOSE_SPREAD, CLOSE_SHARE = 0.01, 0.05, 0.98
+"""Agreement is good within this risk, within this share of the answers' SD, or for clusters if
+this share of rows keeps theirs."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    rows: str
+    gap: float
+    """The mean absolute difference in what the model explains."""
+    spread: float
+    """The SD of that in the original."""
+    same: float | None
+    """The share of rows that get the same class or cluster."""
+
+
+@dataclass(frozen=True)
+class SharedModel:
+    model: FinalModel
+    agreements: list[Agreement]
+    """On made-up rows, and then on those that the original holds, if any."""
+    changed: set[str]
+    centres: int
+    lost_levels: int
+
+    @property
+    def is_close(self) -> bool:
+        found = self.agreements[0]
+        if self.model.scores_classes:
+            return found.gap <= CLOSE_RISK
+        if found.same is not None:
+            return found.same >= CLOSE_SHARE
+        return found.gap <= CLOSE_SPREAD * found.spread or not found.spread
+
+
+def shared_model(
+    original: FinalModel, dataset: DatasetInfo, method: MethodInfo, cluster_sizes: np.ndarray
+) -> SharedModel:
+    """`dataset` describes the development rows. Raises NotShareable."""
+    card, encoder, rng = original.card, original.encoder, np.random.default_rng(0)
+    learner = original.model if isinstance(original, LearntModel) else None
+    _refuse_the_uncleared(original, learner, dataset, cluster_sizes)
+    held = held_rows(learner) if learner else None
+    held = held if held is not None and held.size else None
+
+    def made_up() -> np.ndarray:
+        count = min(_PROBES, _MOST_CELLS // max(len(encoder.owner), 1))
+        if held is not None:
+            return encoder.decoded(probes.around(held, count, rng))
+        levels = {at: len(names) for at, names in card.levels.items()}
+        return probes.from_summary(original.summary, encoder.fill, levels, count, rng)
+
+    inputs = _inputs(original, learner, dataset, method)
+    arrays = flattened(inputs.encoder.arrays(), "encoder") | inputs.summary.arrays()
+    for name, values in original.arrays.items():
+        if share := _FURTHER.get(name.partition(".")[0]):
+            arrays[name] = share(values, original.arrays)
+    fewest = FEWEST * dataset.rows / (dataset.subjects or dataset.rows)
+    sharer = Sharer(dataset.rows, fewest, iter(nested(original.arrays).get(LEAF_SIZES, ())), rng)
+    if learner:
+        new = sharer.shared(learner, encoder(made_up()), (inputs.factor, inputs.shift))
+        arrays |= flattened(new.stored(), "model")
+        if isinstance(first := new.steps[0], Kernel) and len(first.rows):
+            arrays["reach"] = reach_of_centres(first, _encoded(inputs, made_up()))
+    else:
+        arrays["centres"] = inputs.moved(original.arrays["centres"])
+    kept = inputs.kept_levels
+    levels = {at: tuple(names[code] for code in kept[at]) for at, names in card.levels.items()}
+    keys = {key: getattr(card, key) for key in _CARD_KEYS} | {"levels": levels}
+    model = type(original)(Card(**keys), arrays)
+
+    cohorts = {"made-up rows": made_up()}
+    if held is not None:
+        cohorts["development rows"] = encoder.decoded(held[:_PROBES])
+    agreements = [_agreement(name, X, original, model, inputs) for name, X in cohorts.items()]
+    lost = sum(map(len, card.levels.values())) - sum(map(len, levels.values()))
+    return SharedModel(model, agreements, sharer.changed, sharer.centres, lost)
+
+
+def _refuse_the_uncleared(
+    original: FinalModel, learner: Model | None, dataset: DatasetInfo, cluster_sizes: np.ndarray
+) -> None:
+    names = {name.partition(".")[0] for name in original.arrays}
+    if unknown := sorted(names - _REBUILT - _DROPPED - set(_FURTHER)):
+        raise NotShareable(f"it holds {quoted(unknown)}, which is not cleared for export")
+    if (dataset.subjects or dataset.rows) < FEWEST_FOR_QUARTILES:
+        raise NotShareable(f"it was fitted on fewer than {FEWEST_FOR_QUARTILES} subjects")
+    if not learner and (not len(cluster_sizes) or is_small(cluster_sizes).any()):
+        raise NotShareable(f"the centre of a cluster may be the mean of fewer than {FEWEST} rows")
+    holds_means = learner and learner.steps[0].form == "gaussians"
+    if holds_means and is_small(np.array(dataset.class_sizes)).any():
+        raise NotShareable(f"it holds the means of a class of fewer than {FEWEST} rows")
+
+
+def _inputs(
+    original: FinalModel, learner: Model | None, dataset: DatasetInfo, method: MethodInfo
+) -> Inputs:
+    encoder, summary = original.encoder, original.summary
+    tally = tally_of(learner) if learner else None
+    columns, cuts = (tally.columns, tally.cuts) if tally else (np.empty(0, int), np.empty(0))
+    levels = {at: len(names) for at, names in original.card.levels.items()}
+    kept = common_levels(encoder, summary, levels, dataset.rows, columns)
+    by_ends = method.settings.get("learner", {}).get("scale") == "minmax"
+    by_feature = list(zip(encoder.owner[columns].tolist(), cuts.tolist(), strict=True))
+    return shared_inputs(encoder, summary, kept, dataset.rows, by_ends, by_feature)
+
+
+def _encoded(inputs: Inputs, X: np.ndarray) -> np.ndarray:
+    return inputs.encoder(inputs.recoded(X))
+
+
+def _agreement(
+    name: str, X: np.ndarray, original: FinalModel, model: FinalModel, inputs: Inputs
+) -> Agreement:
+    old, new = original.encoder(X), _encoded(inputs, X)
+    wanted, given = original.explained_values(old), model.explained_values(new)
+    same = None
+    if model.card.classes:
+        same = float(np.mean(original.answers(old).codes == model.answers(new).codes))
+    return Agreement(name, float(np.abs(wanted - given).mean()), float(wanted.std()), same)

@@ -1,0 +1,249 @@
+"""The tables that may be shared, and what is first taken out of each."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fsopt.algorithms.sharing.rounding import (
+    FEWEST,
+    FEWEST_FOR_QUARTILES,
+    fine_step,
+    is_small,
+    on_grid,
+    two_digits,
+    widened,
+)
+from fsopt.results.analysis import Analysis
+from fsopt.results.explanation import RATIOS
+from fsopt.results.manifest import Manifest
+from fsopt.results.metrics import PooledMetric
+from fsopt.results.model import FinalModel
+from fsopt.results.outputs import Tables
+from fsopt.tasks.common.kaplan_meier import STEPS_A_TICK
+
+_AS_THEY_ARE = {
+    *("summary", "curves", "comparisons", "ranks", "timings", "selections", "feature_frequency"),
+    *("stability", "fronts", "tuned", "weights", "permutations", "permutation_tests", "sizes"),
+    *("substitutes", "sample_size", "winner", "added_value", "external", "importance"),
+    *("effects", "decision_curve", "anova", "relieff", "horizons", "proportional_hazards"),
+}
+_STRIDES, _FEWEST_TIMES = (STEPS_A_TICK, STEPS_A_TICK // 2, STEPS_A_TICK // 4), 3
+"""A survival curve is thinned by the longest stride that leaves it so many times after 0."""
+_SERIES = ["dataset", "method"]
+_NO_CAUSE = "The cause is left out, since it may quote a cell."
+
+
+@dataclass(frozen=True)
+class _Context:
+    manifest: Manifest
+    analysis: Analysis
+    tables: Tables
+    models: Mapping[tuple[str, str], FinalModel]
+    """Those that are shared, by dataset and method."""
+
+
+def shared_tables(
+    tables: Tables,
+    manifest: Manifest,
+    analysis: Analysis,
+    models: Mapping[tuple[str, str], FinalModel],
+) -> Tables:
+    context = _Context(manifest, analysis, tables, models)
+    return {
+        stem: _RULES[stem](rows.copy(), context).reset_index(drop=True)
+        if stem in _RULES and len(rows)
+        else rows
+        for stem, rows in tables.items()
+        if stem in _RULES or stem in _AS_THEY_ARE
+    }
+
+
+def _small(counts: pd.Series) -> pd.Series:
+    return pd.Series(is_small(counts.to_numpy(float, na_value=np.nan)), counts.index)
+
+
+def _any_in(rows: pd.DataFrame, flags: pd.Series, keys: list[str]) -> pd.Series:
+    """True for each row that shares these columns with a flagged one."""
+    by = [rows[key] for key in keys if key in rows]
+    return flags.groupby(by, observed=True, dropna=False).transform("any")
+
+
+def _tells(count: pd.Series, n: pd.Series) -> pd.Series:
+    """Whether few have something, or few lack it."""
+    return _small(count) | _small(n - count)
+
+
+def _rounded(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """`names` are the columns of a median and its quartiles."""
+    values = rows[names].to_numpy(float)
+    step = fine_step(values[:, 2] - values[:, 1], values[:, 0])
+    rows[names] = on_grid(values, step[:, None])
+    return rows
+
+
+def _cohort(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+    feature, overall = [*_SERIES, "role", "feature"], rows["group"] == ""
+    # The sizes of the classes are facts of the study, which the manifest holds too.
+    counted = _tells(rows["count"], rows["n"]) & (rows["role"] != "outcome")
+    few = rows["median"].notna() & (rows["n"] < FEWEST_FOR_QUARTILES)
+    hidden = _any_in(rows, (counted | few) & overall, [*feature, "level"])
+    # A lone hidden level would be the total less the others, so the next rarest joins it.
+    lone = (
+        hidden.groupby([rows[key] for key in [*feature, "cohort", "group"]]).transform("sum") == 1
+    )
+    rest = rows["count"].where(overall & ~hidden & (rows["cohort"] == "development"))
+    rarest = rest == rest.groupby([rows[key] for key in feature]).transform("min")
+    hidden |= _any_in(rows, lone & rarest, [*feature, "level"])
+    hidden |= ~overall & _any_in(rows, counted | hidden, feature)
+    return _rounded(rows[~hidden & ~few].copy(), ["median", "q1", "q3"])
+
+
+def _by_group(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+    """A count hides its whole column, as totals would give it back. A mean hides only itself."""
+    n, mean = rows["n"], rows["mean"].astype(float)
+    is_flag = np.isclose(rows["sd"].astype(float) ** 2 * (n - 1), n * mean * (1 - mean))
+    count = rows["count"].astype(float).fillna((n * mean).where(is_flag))
+    hidden = _any_in(rows, _tells(count, n), [*_SERIES, "feature", "outcome"])
+    return rows[~hidden & ~_small(n)]
+
+
+def _shift(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    manifest, hidden = context.manifest, pd.Series(False, rows.index)
+    for dataset in manifest.datasets:
+        twin, own = manifest.development_rows(dataset), rows["dataset"] == dataset.name
+        developed = twin.rows if twin else sum(dataset.class_sizes) * (not manifest.frozen)
+        sizes = {"development": developed or dataset.rows, "external": dataset.rows - developed}
+        for cohort, size in sizes.items():
+            known, mean = size * (1 - rows[f"missing_{cohort}"]), rows[f"mean_{cohort}"]
+            is_flag = (rows[f"min_{cohort}"] >= 0) & (rows[f"max_{cohort}"] == 1)
+            counted = _tells(mean * known, known) & (is_flag | (rows["level"] != ""))
+            hidden |= own & (counted | (known < FEWEST_FOR_QUARTILES))
+    rows = rows[~_any_in(rows, hidden, ["dataset", "feature"])].copy()
+    for cohort in "development", "external":
+        ends = [f"min_{cohort}", f"max_{cohort}"]
+        rows[ends] = widened(*rows[ends].to_numpy(float).T).T
+        rows = _rounded(rows, [f"{name}_{cohort}" for name in ("median", "q1", "q3")])
+    return rows
+
+
+def _subgroups(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+    keys, events = [*_SERIES, "subgroup"], rows["events"].astype("Int64")
+    few = _small(rows["rows"])
+    rows["events"] = events.mask(_any_in(rows, _tells(events, rows["rows"]) | few, keys))
+    median = re.compile(r"(?<=the median, )[-+.\de]+$")
+    rows["level"] = [median.sub(lambda cut: f"{float(cut[0]):.3g}", one) for one in rows["level"]]
+    return rows[~few]
+
+
+def _metrics(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    """The score of a small fold is that of its subjects."""
+    small = [
+        one.name
+        for one in context.manifest.datasets
+        if (one.subjects or one.rows) < FEWEST * len(one.folds)
+    ]
+    pooled = [one.name for one in context.analysis.metrics if isinstance(one, PooledMetric)]
+    rows.loc[rows["dataset"].isin(small), rows.columns.intersection(pooled)] = np.nan
+    return rows
+
+
+def _of_shared_models(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    return rows[_is_shared(rows, context)].copy()
+
+
+def _is_shared(rows: pd.DataFrame, context: _Context) -> list[bool]:
+    return [key in context.models for key in zip(rows["dataset"], rows["method"], strict=True)]
+
+
+def _coefficients(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    """With the limits and imputed values of the shared model, whose slopes are the original's."""
+    parts = [rows[:0]]
+    for key, model in context.models.items():
+        terms = rows[(rows[_SERIES] == key).all(axis=1)].copy()
+        card, encoder = model.card, model.encoder
+        at = pd.Index(card.features).get_indexer(terms["feature"])
+        is_number = (at >= 0) & ~np.isin(at, list(card.levels))
+        own, limits = at[is_number], np.where(np.isinf(encoder.bounds), np.nan, encoder.bounds)
+        q1, q3 = model.summary.quantiles[[1, 3]][:, own]
+        imputed = encoder.cleaned(encoder.fill[None])[0, own]
+        columns = imputed, *limits[:, own], np.where(q1 < q3, (q3 - q1).round(12), np.nan)
+        terms.loc[is_number, ["imputed", "clip_low", "clip_high", "iqr"]] = np.transpose(columns)
+        named = zip(at.tolist(), terms["level"], strict=True)
+        parts.append(terms.loc[[level in card.levels.get(f, [level]) for f, level in named]])
+    rows = pd.concat([part for part in parts if len(part)] or parts)
+    for ratio in (name.replace(" ", "_") for name in RATIOS.values()):
+        for end, column in ("", "coefficient"), ("_low", "ci_low"), ("_high", "ci_high"):
+            if (name := f"{ratio}_iqr{end}") in rows:
+                with np.errstate(over="ignore"):
+                    rows[name] = np.exp(rows[column] * rows["iqr"]).where(rows[name].notna())
+    return rows
+
+
+def _point_risks(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    rows = _of_shared_models(rows, context)
+    return rows.assign(rows=(rows["rows"] / FEWEST).round().astype(int) * FEWEST)
+
+
+def _logistic(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    features = context.tables.get("cluster_features", pd.DataFrame(columns=["count", "level"]))
+    keys = [key for key in (*_SERIES, "feature", "level") if key in features]
+    totals = features.groupby(keys, observed=True)["count"].sum()
+    common = pd.MultiIndex.from_frame(rows[keys]).isin(totals.index[totals >= FEWEST])
+    return rows[((rows["level"] == "") | common) & ~_tells(rows["events"], rows["n"])]
+
+
+def _baseline_survival(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    rows, cuts = _of_shared_models(rows, context), ["low_risk_up_to", "high_risk_above"]
+    keys = zip(rows["dataset"], rows["method"], strict=True)
+    rows[cuts] = np.reshape([context.models[key].arrays["risk_cuts"] for key in keys], (-1, 2))
+    return rows
+
+
+def _kaplan_meier(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+    """At a few round times, and only while enough subjects are at risk."""
+    curve, parts = [key for key in ("group", "cluster") if key in rows], []
+    for _series, own in rows.groupby(_SERIES, observed=True, sort=False):
+        step = own.groupby(curve, observed=True).cumcount()
+        enough = own["at_risk"] >= FEWEST
+        longest = step[enough].max()
+        stride = next((one for one in _STRIDES if longest >= one * _FEWEST_TIMES), _STRIDES[-1])
+        parts.append(own[enough & (step % stride == 0)])
+    return pd.concat(parts)
+
+
+def _log_rank(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+    rows["median"] = two_digits(rows["median"].to_numpy(float))  # It is one subject's time.
+    few = _tells(rows["events"], rows["rows"]) | _small(rows["rows"])
+    return rows[~_any_in(rows, few, _SERIES)]
+
+
+def _without_causes(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+    return rows.assign(cause=_NO_CAUSE)
+
+
+_RULES: dict[str, Callable[[pd.DataFrame, _Context], pd.DataFrame]] = {
+    "metrics": _metrics,
+    "cohort": _cohort,
+    "groups": _by_group,
+    "outcomes": _by_group,
+    "cluster_features": _by_group,
+    "logistic": _logistic,
+    "shift": _shift,
+    "subgroups": _subgroups,
+    "correlations": lambda rows, _: rows.assign(r=rows["r"].mask(rows["n"] < FEWEST_FOR_QUARTILES)),
+    "calibration": lambda rows, _: rows[~_any_in(rows, _small(rows["subjects"]), _SERIES)],
+    # Each threshold is one subject's risk.
+    "precision_recall": lambda rows, _: rows.drop(columns="threshold"),
+    "final_models": lambda rows, c: rows.assign(file=rows["file"].where(_is_shared(rows, c), "")),
+    "coefficients": _coefficients,
+    "points": _of_shared_models,
+    "point_risks": _point_risks,
+    "baseline_survival": _baseline_survival,
+    "kaplan_meier": _kaplan_meier,
+    "log_rank": _log_rank,
+    "failures": _without_causes,
+    "missing_tables": _without_causes,
+}
