@@ -29,5 +29,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise InputError(
             f"{module} is not installed. It comes with the {extra!r} extra: "
-            f'in the fsopt checkout, run pip install ".[{extra}]".'
+            f'in the fsopt checkout, run pip install ".[{extra}]". If the extra leaves it out on '
+            f"this platform, run pip install {module}, which may have to compile it."
         ) from error

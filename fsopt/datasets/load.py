@@ -67,7 +67,9 @@ def build_table(
 ) -> tuple[Table, Part | None]:
     """All that follows the reading of the files. Also returns the `groups` that was found."""
     spec = with_probe_ids(_settled(spec, shaped, holds), shaped)
-    shaped, subject = by_subject(shaped, spec)
+    # The rest of the spec finds a covariate by the name that it gave, which may be a probe's id.
+    shown = {probe: name for probe, name in shaped.shown.items() if probe not in covariates}
+    shaped, subject = by_subject(replace(shaped, shown=shown), spec)
     if spec.per_subject:
         spec = spec.model_copy(update={"groups": subject})
     table, found = give_roles(shaped, spec, holds, covariates)

@@ -275,7 +275,7 @@ class DatasetSpec(Settings):
         if self.name:
             return self.name
         if self.path:
-            return PurePath(re.sub(r"(?i)\.gz$", "", self.path)).stem
+            return PurePath(re.sub(r"(?i)\.(gz|bz2|xz)$", "", self.path)).stem
         if self.openml:
             return f"openml_{self.openml}" if self.openml.isdigit() else self.openml
         return self.builtin or self.geo or "+".join(source.title for source in self.sources)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fsopt.datasets.cells.messages import FixableError
+from fsopt.datasets.cells.names import spaced
 from fsopt.datasets.cells.values import parse
 from fsopt.datasets.load import build_table
 from fsopt.datasets.roles.cautions import classes_cut_from_target, giveaways
@@ -26,11 +27,13 @@ from fsopt.wording import quoted
 
 _MOST_LISTED = 4
 """More classes than this do not fit in a comment."""
+_SIMULATED = {"simulated", "synthetic"}
 _ASK_FOR_LABELS = (
     "If the target is in another file, name that with --labels FILE. The samples may be this "
     "file's rows or its columns."
 )
 _WHY = {
+    "simulated": "a guess from the file's name: every output will say so",
     "decimal": "a guess: numbers such as 1,234 read both ways in this file",
     "features_in_rows": "each column is a sample",
     "encoding": "a guess: check the letters of the column names",
@@ -241,6 +244,8 @@ def suggest(
     given = {"path": str(path), "sheet": sheet, "target": target, "positive": positive}
     given |= keys or {}
     draft = _Draft({key: value for key, value in given.items() if value is not None})
+    if "simulated" not in draft.dataset and _SIMULATED & set(spaced(Path(path).name).split()):
+        draft.add({"simulated": True})
     shaped = draft.read()
     built = None
     if draft.spec.time:

@@ -24,6 +24,9 @@ class Layout(BaseModel, frozen=True):
     units: dict[str, str] = {}
     features_in_rows: bool = False
     feature_names: str | None = None
+    has_labels: bool = False
+    labels_id: str | None = None
+    """The column of sample ids in a file of labels, where the spec names it."""
     header: bool = True
     width: int = 0
     """Without a header: the number of columns. `target` is the target's place among them."""
@@ -46,12 +49,14 @@ class Layout(BaseModel, frozen=True):
         probes = {name: self.probes[name] for name in needed if name in self.probes}
         return self.model_copy(update={"probes": probes, "normalization": normalization})
 
-    def with_outcome(self, column: str | None) -> Self:
-        """For a file whose outcome has another name, so that `per_subject` treats it alike."""
-        if not column or "per_subject" not in self.shape:
-            return self
-        target = self.shape.get("target", {}) | {"column": column}
-        return self.model_copy(update={"shape": self.shape | {"target": target}})
+    def with_outcome(self, column: str | None, time: str | None = None) -> Self:
+        """For a file whose outcome has other names, so that `per_subject` treats it alike."""
+        shape = dict(self.shape)
+        if column:
+            shape["target"] = shape.get("target", {}) | {"column": column}
+        if time:
+            shape["time"] = time
+        return self.model_copy(update={"shape": shape})
 
     def is_gene(self, feature: str) -> bool:
         """For counts."""

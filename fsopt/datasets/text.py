@@ -15,7 +15,7 @@ class Decoded(NamedTuple):
     guessed_encoding: str | None
 
 
-def decode_table(data: bytes, encoding: str | None) -> Decoded | None:
+def decode(data: bytes, encoding: str | None = None) -> Decoded | None:
     """None if the bytes are not text. `encoding` is for text that is not Unicode."""
     encodings = [*_UNICODE, *([encoding] if encoding else _LEGACY)]
     # These files are not prose, so the library's score must not reject one or outrank valid UTF-8.
@@ -26,7 +26,3 @@ def decode_table(data: bytes, encoding: str | None) -> Decoded | None:
         return None
     is_guess = not encoding and set(_UNICODE).isdisjoint(match.could_be_from_charset)
     return Decoded(str(match).removeprefix("\ufeff"), match.encoding if is_guess else None)
-
-
-def decode(data: bytes) -> str | None:
-    return decoded.text if (decoded := decode_table(data, None)) else None

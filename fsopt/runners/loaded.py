@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fsopt.datasets.frame_rows import read_frame_rows
 from fsopt.datasets.new_rows import NewRows
+from fsopt.datasets.new_rows.frame import read_frame_rows
 from fsopt.results.model import FinalModel, Prediction
 from fsopt.runners.predictions import drift_warning, prediction_table
 from fsopt.runners.stored import open_model

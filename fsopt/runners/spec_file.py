@@ -1,5 +1,6 @@
 """From a file or a shipped spec's name to a Spec, or to one message that says what is wrong."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -105,8 +106,14 @@ def _text(path: Path) -> str:
             f"{path} is larger than the {MOST_BYTES // 10**6} MB allowed for a spec. If it is "
             "data, write a spec for it with fsopt init."
         )
-    if (text := decode(path.read_bytes())) is None:
+    if (decoded := decode(path.read_bytes())) is None:
         raise InputError(f"{path} is not a text file. If it is data, run fsopt init on it.")
+    text, guessed = decoded
+    if guessed:
+        logging.getLogger("fsopt").warning(
+            f"Note: {path} is not Unicode, and was read as {guessed}, which is a guess. If its "
+            "letters look wrong, save it as UTF-8."
+        )
     # Text copied from a web page has no-break spaces where YAML needs plain ones.
     return _LAYOUT_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
 

@@ -85,12 +85,10 @@ def _first_look(head: np.ndarray, rows: int) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         steps = np.diff(head, axis=0)
         span = np.fmax.reduce(head) - np.fmin.reduce(head)
-    climbs = ((steps > 0) | (steps == -1) | np.isnan(steps)).sum(axis=0) >= _LIKELY_STEPS * len(
-        steps
-    )
-    return np.array(
-        [whole, climbs | ((span >= _NARROWEST_SPAN * len(head)) & (span < _WIDEST_SPAN * rows))]
-    )
+    counting_steps = ((steps > 0) | (steps == -1) | np.isnan(steps)).sum(axis=0)
+    climbs = counting_steps >= _LIKELY_STEPS * len(steps)
+    is_shuffled = (span >= _NARROWEST_SPAN * len(head)) & (span < _WIDEST_SPAN * rows)
+    return np.array([whole, climbs | is_shuffled])
 
 
 def numeric_identifiers(grid: Grid) -> set[int]:

@@ -22,8 +22,13 @@ class Places:
     """For text that is not Unicode, and whose encoding the spec does not give."""
 
     @classmethod
-    def counting(cls, origin: str, rows: int, first: int = 1) -> Self:
-        return cls(origin, np.arange(rows) + first)
+    def counting(cls, origin: str, rows: int) -> Self:
+        return cls(origin, np.arange(rows) + 1)
+
+    @property
+    def file_codes(self) -> np.ndarray:
+        """`parts`, also for a single file."""
+        return np.zeros(len(self.lines), int) if self.parts is None else self.parts
 
     def take(self, keep: np.ndarray) -> Self:
         parts = None if self.parts is None else self.parts[keep]

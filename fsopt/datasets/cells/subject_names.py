@@ -3,12 +3,16 @@
 import re
 from enum import IntEnum
 
+import numpy as np
+
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.names import FEWEST_SUBJECTS, is_id_name, spaced
 from fsopt.datasets.spec import Part
 
 EDGE_COLUMNS = 50
 """In a wide table, an id is looked for this far from either end."""
+OFTEN_BLANK = 1 / 3
+"""More empty ids than lost ones would leave, so they stand for merged cells."""
 _PERSON = (
     "subject|subj|patient|pat|pt|participant|person|individual|volunteer|mouse|rat|animal|donor"
     "|child|infant|user|proband|paciente|patienten"
@@ -72,6 +76,11 @@ def subject_by_name(grid: Grid) -> Part | None:
                 found.setdefault(naming, []).append(name)
     best = found[min(found)] if found else []
     return Part(column=best[0]) if len(best) == 1 else None
+
+
+def rows_above(is_blank: np.ndarray) -> np.ndarray:
+    """For each row, itself or else the nearest one above it that has an id."""
+    return np.maximum.accumulate(np.where(is_blank, 0, np.arange(len(is_blank))))
 
 
 def are_codes(labels: list[str]) -> bool:

@@ -99,7 +99,9 @@ def read(text: str, origin: str, reading: Reading) -> Content:
     respelt = {at: changes for at, own in levels.items() if (changes := _respelt(own))}
     # A sparse row leaves out zeros, and the zero of a nominal attribute is its first level.
     zeros = [levels[at][0] if at in levels else "0" for at in range(len(names))]
-    rows: list[list[str]] = [*[[]] * start, names]
+    # Empty rows stand for the lines above, so that a message gives the right row.
+    rows: list[list[str]] = [[] for _ in range(start)]
+    rows.append(names)
     weights = set()
     for line in lines[start + 1 :]:
         if not line:

@@ -14,7 +14,7 @@ from fsopt.datasets.cells.limits import MAX_BYTES
 from fsopt.datasets.formats.content import Content, Reading
 from fsopt.datasets.formats.registry import DELIMITED, Format, format_names, format_of
 from fsopt.datasets.formats.unread import refuse_unread
-from fsopt.datasets.text import decode_table
+from fsopt.datasets.text import decode
 from fsopt.errors import InputError, choices
 
 _PACKINGS: dict[bytes, Callable] = {
@@ -67,7 +67,7 @@ def read_file(path: Path, reading: Reading) -> Content:
     if binary := format_of(data):
         return _read_binary(binary, data, origin, replace(reading, path=path))
     refuse_unread(data, origin)
-    if (decoded := decode_table(data, reading.encoding)) is None:
+    if (decoded := decode(data, reading.encoding)) is None:
         raise InputError(
             f"{origin} is not {format_names()}. Export it as CSV from the program that wrote it. "
             "If it is text, save it as UTF-8 or set `encoding:`."

@@ -24,7 +24,9 @@ def read(text: str, origin: str, reading: Reading) -> Content:
             f"{origin} starts as GCT, but its second line does not give the numbers of genes and "
             "samples (and, in version 1.3, of their annotations), above a header."
         )
-    genes, samples, gene_columns, sample_rows = (*sizes, 1, 0)[:4]
+    genes, samples = sizes[:2]
+    # Version 1.2 has one column of descriptions, and no annotations of its samples.
+    gene_columns, sample_rows = sizes[2:] or (1, 0)
     check_size(origin, genes, samples)
     about = [top[-1], *islice(lines, sample_rows)]
     # Empty lines stand in for those that are taken out, so that a message gives the right row.

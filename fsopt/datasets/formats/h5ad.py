@@ -1,9 +1,7 @@
 """AnnData's .h5ad: a matrix, with the columns of `obs` as annotations of its samples."""
 
 import io
-import sys
 import warnings
-from importlib.util import find_spec
 from typing import Any
 
 from fsopt.datasets.cells.limits import check_size
@@ -13,9 +11,6 @@ from fsopt.datasets.formats.columns import Columns, of_series
 from fsopt.datasets.formats.content import Content, Reading
 from fsopt.errors import InputError, choices, import_extra
 from fsopt.wording import quoted
-
-_NO_WHEEL_FROM = (3, 15)
-"""As in the marker on anndata in pyproject.toml."""
 
 
 def _matrices(file: Any) -> dict[str, tuple[str, str]]:
@@ -39,11 +34,6 @@ def _feature_names(var: Any, column: str | None, origin: str) -> list[str]:
 
 
 def read(data: bytes, origin: str, reading: Reading) -> Content:
-    if sys.version_info >= _NO_WHEEL_FROM and not find_spec("anndata"):
-        raise InputError(
-            f"{origin} needs anndata, which the 'formats' extra leaves out on this Python, where "
-            "h5py may have to be compiled. Run pip install anndata, or use Python 3.14."
-        )
     read_element = import_extra("anndata", "formats").io.read_elem
     h5py = import_extra("h5py", "formats")
     # Only the parts that are used are read, since graphs and other layers can be far larger.

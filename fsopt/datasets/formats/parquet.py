@@ -29,9 +29,8 @@ def _check_size(about: Any, origin: str) -> None:
 
 def _as_matrix(column: Any) -> np.ndarray | None:
     """Lists of numbers that have one length, such as spectra, with a column for each place."""
-    if pa.types.is_map(column.type) or not _is_number(
-        getattr(column.type, "value_type", pa.null())
-    ):
+    inner = getattr(column.type, "value_type", pa.null())
+    if pa.types.is_map(column.type) or not _is_number(inner):
         return None
     lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
     if len(lengths) != 1:

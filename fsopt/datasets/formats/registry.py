@@ -35,7 +35,7 @@ DELIMITED = Format("CSV, TSV", "delimited", "")
 """For text that is of no other format."""
 FORMATS = (
     Format("Excel", "workbook", rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
-    Format("ARFF", "arff", r"(?i)(?:\s*+%.*+)*+\s*@(relation|attribute)"),
+    Format("ARFF", "arff", r"(?i)(?:\s*+%[^\r\n]*+)*+\s*@(relation|attribute)"),
     Format("MATLAB", "matlab", rb"(?s)MATLAB (5\.0|7\.3) MAT|" + _MATLAB_4),
     # The zero byte tells it from a text table whose first column is the gene PAR1.
     Format("Parquet", "parquet", rb"(?s)PAR1.{0,4091}\x00"),

@@ -15,10 +15,6 @@ def read(data: bytes, origin: str, reading: Reading) -> Content:
     encoding = None if _UNICODE.match(data) else reading.encoding or _USUAL_ENCODING
     table = StatisticsFile("read_dta", data, origin, replace(reading, encoding=encoding)).columns()
     levels = (level for one in table.columns if isinstance(one, Coded) for level in one.levels)
-    if (
-        encoding
-        and not reading.encoding
-        and not "".join(map(str, [*table.names, *levels])).isascii()
-    ):
-        return replace(table.content(), guessed_encoding=encoding)
-    return table.content()
+    is_ascii = "".join(map(str, [*table.names, *levels])).isascii()
+    guessed = None if reading.encoding or is_ascii else encoding
+    return replace(table.content(), guessed_encoding=guessed)

@@ -36,10 +36,10 @@ class Profiles:
         known, smallest, noise = np.count_nonzero(~np.isnan(values), axis=1), None, None
         cells = _logs(values) if "log2" in steps else values
         measured = np.where(values > 0, cells, np.nan) if "log2" in steps else values
-        centres = _medians(measured, 0) if "median" in steps else np.zeros(len(values))
+        centres = _medians(measured) if "median" in steps else np.zeros(len(values))
         if "log2" in steps:
             smallest = np.fmin.reduce(measured, axis=1) - centres
-            noise = _logs(_medians(np.where(values < 0, -values, np.nan), 0)) - centres
+            noise = _logs(_medians(np.where(values < 0, -values, np.nan))) - centres
         ordered = None
         if "quantile" in steps:
             # Ranks come from the values as they are, so the floor of a split makes no ties.
@@ -72,8 +72,9 @@ def _logs(values: np.ndarray) -> np.ndarray:
     return np.log2(values, out=np.full(values.shape, NO_LOG), where=~(values <= 0))
 
 
-def _medians(values: np.ndarray, if_empty: float) -> np.ndarray:
-    medians, filled = np.full(len(values), float(if_empty)), ~np.isnan(values).all(axis=1)
+def _medians(values: np.ndarray) -> np.ndarray:
+    """Each row's, or 0 for a row with no value."""
+    medians, filled = np.zeros(len(values)), ~np.isnan(values).all(axis=1)
     if filled.any():
         medians[filled] = np.nanmedian(values[filled], axis=1)
     return medians

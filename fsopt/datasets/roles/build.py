@@ -38,6 +38,7 @@ def _layout(
 ) -> Layout:
     grid = shaped.grid
     names = {grid.names[column] for column in genes}
+    labels = (spec.sources[0] if spec.sources else spec).labels
     return Layout(
         decimal="," if grid.decimal == "," else spec.decimal,
         encoding=spec.encoding,
@@ -48,6 +49,8 @@ def _layout(
         probes={name: probe for probe, name in shaped.shown.items()},
         features_in_rows=grid.places.turned,
         feature_names=spec.feature_names,
+        has_labels=labels is not None,
+        labels_id=labels and labels.id,
         header=grid.places.headed,
         width=0 if grid.places.headed else len(grid.names),
         target=() if grid.places.headed else tuple(target),

@@ -61,7 +61,7 @@ def find_genes(
         )
 
     genes = np.array(list(filter(is_gene, sorted([*features.columns, *others]))), np.intp)
-    development = grid.values[np.asarray(grid.places.parts) == 0] if spec.test else grid.values
+    development = grid.values[grid.places.file_codes == 0] if spec.test else grid.values
     whole = _are_whole(development)[genes]
     if whole.sum() < _MOST_WHOLE * len(genes) and not spec.counts:
         genes = genes[~whole]

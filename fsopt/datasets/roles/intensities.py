@@ -3,6 +3,7 @@
 import numpy as np
 
 _ENOUGH_CELLS = 200_000
+"""These fix the top percentile well, and take no time to sort."""
 _LARGEST_LOG = 100
 """No instrument's logarithms reach this, and nearly all plain intensities do."""
 _MOST_NEGATIVE = 0.4

@@ -11,6 +11,7 @@ from fsopt.datasets.table import Table
 _WIDE = 300
 """A clinical table seldom has so many numbers, and a narrower assay is often a chosen panel."""
 _ENOUGH_GENES, _ENOUGH_ROWS = 2000, 2000
+"""A sample of this size shows the scale as well as the whole table does."""
 _WIDEST_SPAN = 1e5
 """Columns whose sizes differ more than this have different units, as radiomic features do."""
 _MOST_CODED = 0.25
@@ -20,6 +21,7 @@ _LONG_TAIL = 2
 _APART = 0.1
 """Cohorts are on different scales when a quartile differs by this share of the middle half."""
 _STANDARD_ERRORS = 4
+"""Three quartiles are compared, in cohorts that may be small, so chance needs a wide margin."""
 _BATCH_SHARE = 0.2
 """The share of a typical gene's variance that lies between cohorts. A disease moves few genes."""
 

@@ -27,14 +27,14 @@ def read_studies(grid: Grid, part: Part | None) -> tuple[np.ndarray | None, list
 
 def cohorts_of(grid: Grid, studies: np.ndarray | None) -> np.ndarray:
     """A code for each row's file and study."""
-    files = np.zeros(len(grid.values), int) if grid.places.parts is None else grid.places.parts
+    files = grid.places.file_codes
     return files if studies is None else renumbered(files * len(files) + studies)
 
 
 def external_rows(shaped: Shaped, used: list[int], groups: np.ndarray | None) -> np.ndarray:
     """The test file's rows. It must match the training file, and share no subject with it."""
     grid = shaped.grid
-    external = np.asarray(grid.places.parts) == 1
+    external = grid.places.file_codes == 1
     if external.all() or not external.any():
         raise InputError(f"test: one file of {grid.origin} has no row with a target.")
     names = [grid.names[j] for j in used if grid.names[j] in shaped.unshared]

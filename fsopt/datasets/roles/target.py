@@ -37,7 +37,8 @@ def refuse_continuous(labels: np.ndarray, name: str) -> None:
     values = [parse(label) for label in tally]
     numbers = [value for value in values if not isinstance(value, str)]
     are_codes = len(tally) <= _MOST_CODES and tally.total() >= _SMALLEST_CLASS * len(tally)
-    is_sparse = is_sparse_for_classes(tally.values()) and not are_codes
+    never_repeat = tally.total() == len(tally) > _FEW_FRACTIONS
+    is_sparse = never_repeat or (is_sparse_for_classes(tally.values()) and not are_codes)
     is_fractional = len(tally) > _FEW_FRACTIONS and not all(
         number.is_integer() for number in numbers
     )

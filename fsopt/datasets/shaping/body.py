@@ -25,7 +25,7 @@ _FEWEST_FOR_MARGINS = 5
 """In fewer rows with no header, such as rows to predict, an empty column is a missing value."""
 
 
-def _decimal_mark(rows: Sequence[Row], origin: str, reading: Reading, delimiter: str) -> str:
+def decimal_mark(rows: Sequence[Row], origin: str, reading: Reading, delimiter: str) -> str:
     if reading.decimal:
         return reading.decimal
     mark, ambiguous = decimal_evidence(
@@ -56,7 +56,7 @@ def _grid(
 def _of_rows(
     rows: Sequence[Row], origin: str, reading: Reading, text: Separated | None = None
 ) -> Grid:
-    decimal = _decimal_mark(rows, origin, reading, text.delimiter if text else "")
+    decimal = decimal_mark(rows, origin, reading, text.delimiter if text else "")
     start, names = find_header(rows, reading, decimal)
     body = rows[start:]
     names = with_row_names(names, body, text.may_split_numbers) if text else names
@@ -94,7 +94,7 @@ def _of_regular(text: Separated, origin: str, reading: Reading) -> Grid | None:
     if (rows := text.head()) is None:
         return None
     try:
-        decimal = _decimal_mark(rows, origin, reading, text.delimiter)
+        decimal = decimal_mark(rows, origin, reading, text.delimiter)
     except FixableError:
         return None
     start, names = find_header(rows, reading, decimal)
@@ -114,7 +114,7 @@ def _split_coded(column: Coded, decimal: str) -> tuple[np.ndarray, np.ndarray]:
     return numbers[column.codes], words[column.codes]
 
 
-def _of_columns(typed: Typed, origin: str, reading: Reading) -> Grid:
+def grid_of_columns(typed: Typed, origin: str, reading: Reading) -> Grid:
     first = typed.columns[0] if typed.columns else []
     shape = len(first.codes if isinstance(first, Coded) else first), len(typed.names)
     matrices = (column for column in typed.columns if getattr(column, "ndim", 1) == 2)
@@ -130,7 +130,7 @@ def _of_columns(typed: Typed, origin: str, reading: Reading) -> Grid:
         block = column if column.ndim == 2 else column[:, None]
         values[:, position : position + block.shape[1]] = block
         position += block.shape[1]
-    grid = _grid(values, words, list(map(tidy, typed.names)), 0, origin, ".")
+    grid = _grid(values, words, list(map(tidy, typed.names)), 0, origin, decimal)
     return grid.annotating(map(tidy, typed.annotations))
 
 
@@ -157,7 +157,7 @@ def _trimmed(grid: Grid, reading: Reading) -> Shaped:
 
 def read_cells(cells: Typed | Written | Separated, origin: str, reading: Reading) -> Shaped:
     if isinstance(cells, Typed):
-        grid = _of_columns(cells, origin, reading)
+        grid = grid_of_columns(cells, origin, reading)
     elif isinstance(cells, Written):
         header, decimal = cells.header or reading.header, cells.decimal or reading.decimal
         grid = _of_rows(cells.rows, origin, replace(reading, header=header, decimal=decimal))

@@ -22,6 +22,10 @@ def combined(*codes: np.ndarray) -> np.ndarray:
     return result
 
 
+def column_codes(grid: Grid, columns: Sequence[int]) -> np.ndarray:
+    return combined(*(code(grid.labels(column))[0] for column in columns))
+
+
 def heads(groups: np.ndarray) -> np.ndarray:
     """The first row of each group."""
     return np.unique(groups, return_index=True)[1]

@@ -108,13 +108,11 @@ def find_header(
             return 2 * words >= fills[at]
         # Group names above the column names: the next row has more distinct words.
         after = head[at + 1] if at + 2 < len(head) else []
+        corner = 1 if reading.features_in_rows else 0
         return (
             not any(map(_is_number, after))
             and len(set(filter(is_word, after))) > len(set(ends[at]) - {""})
-            and (
-                fills[at] + reading.features_in_rows < fills[at + 1]
-                or len(set(ends[at])) < len(ends[at])
-            )
+            and (fills[at] + corner < fills[at + 1] or len(set(ends[at])) < len(ends[at]))
             and _is_header(after, head[at + 2 :])
         )
 
@@ -147,7 +145,7 @@ def with_row_names(
     names: list[str] | None, body: Sequence[Row], may_split_numbers: bool
 ) -> list[str] | None:
     """R writes no name above its row names, so its header is one cell short."""
-    rows = [row for row in body[:HEAD_ROWS] if row]
+    rows = [row for row in body[:HEAD_ROWS] if filled(row)]
     if not names or len(names) < 2 or any(len(row) != len(names) + 1 for row in rows):
         return names
     first = [value_of(row[0], ".") for row in rows]
@@ -158,7 +156,9 @@ def with_row_names(
     else:
         # Rows keep their numbers when others are left out, and a repeated row 7 becomes 7.1.
         is_named = all(isinstance(name, str) or name >= 1 for name in first)
-    has_last = any(filled(row[-1:]) for row in rows)
+    # Every line may also end in a separator.
+    named = max((at for at, name in enumerate(names, 1) if name), default=0)
+    has_last = any(filled(row[named:]) for row in rows)
     return ["", *names] if has_last and is_named and len(set(first)) == len(rows) else names
 
 

@@ -22,6 +22,11 @@ _MOST_NAMED = 8
 """More would make the note too long to read."""
 
 
+def margins_note(grid: Grid, rows: list[int]) -> str:
+    lines = ", ".join(map(str, grid.places.lines[rows[:_MOST_NAMED]]))
+    return f"Left out as units, headings, totals or remarks: row {lines} of {grid.origin}."
+
+
 def without_margins(grid: Grid, fills: np.ndarray) -> Shaped:
     """`fills` is the number of filled cells in each row."""
     words = dict(sorted(grid.words.items()))
@@ -53,6 +58,4 @@ def without_margins(grid: Grid, fills: np.ndarray) -> Shaped:
         data[row] = False
     if data.all() or not data.any():
         return Shaped(grid)
-    lines = ", ".join(map(str, grid.places.lines[~data][:_MOST_NAMED]))
-    note = f"Left out as units, headings, totals or remarks: row {lines} of {grid.origin}."
-    return Shaped(grid.take_rows(data), notes=(note,))
+    return Shaped(grid.take_rows(data), notes=(margins_note(grid, np.flatnonzero(~data).tolist()),))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.places import Places
 from fsopt.datasets.formats.content import Content, Matrix, Reading
@@ -35,6 +37,17 @@ def _annotations(matrix: Matrix, origin: str) -> Shaped:
     return Shaped(replace(about, places=places))
 
 
+def _refuse_misplaced_names(grid: Grid, naming: Sequence[str]) -> None:
+    """Samples in their place would be lost."""
+    later = range(len(naming), len(grid.names))
+    worded = [j for j in later if j in grid.words and np.isnan(grid.values[:, j]).all()]
+    if worded and grid.words.keys().isdisjoint(range(len(naming))):
+        raise InputError(
+            f"{grid.origin} must start with the {len(naming)} columns that describe its features. "
+            f"Move {quoted(grid.names[j] for j in worded)} before the samples."
+        )
+
+
 def _of_matrix(matrix: Matrix, origin: str, reading: Reading) -> Shaped:
     """The samples' values and annotations, of which the file may lack either."""
     if matrix.table is None:
@@ -47,6 +60,8 @@ def _of_matrix(matrix: Matrix, origin: str, reading: Reading) -> Shaped:
             "cut short, copy it again. If it was edited, correct the number at its top."
         )
     naming = written.grid.names[: matrix.naming_columns]
+    if len(naming) > 1:
+        _refuse_misplaced_names(written.grid, naming)
     # A GEO series' other keys are for the file that holds its values.
     chosen = reading.feature_names if len(naming) > 1 else None
     values = _turned(written, chosen or naming[0], [*naming, *reading.drop])

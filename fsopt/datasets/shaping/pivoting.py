@@ -1,19 +1,19 @@
 """A long table, with one row for each measurement, made into one with a row for each sample."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.limits import check_size
-from fsopt.datasets.cells.messages import FixableError, notes_naming
-from fsopt.datasets.cells.names import is_id_name, spaced
+from fsopt.datasets.cells.messages import notes_naming
+from fsopt.datasets.cells.names import spaced
 from fsopt.datasets.cells.values import code, no_words
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.gathering import (
+    column_codes,
     combined,
     differing,
     filled_cells,
@@ -27,29 +27,9 @@ from fsopt.datasets.shaping.gathering import (
 from fsopt.datasets.shaping.recoding import recode_early
 from fsopt.datasets.spec import DatasetSpec, Pivot
 from fsopt.errors import InputError
-from fsopt.wording import counted, quoted
+from fsopt.wording import counted
 
-_FEATURE = re.compile(
-    r"(lab ?)?(assay|analyte|test|gene|protein|peptide|metabolite|compound|(bio)?marker|cytokine"
-    r"|probe|variable|feature|parameter|param(cd)?|measure(ment)?|item|taxon|otu|lbtest(cd)?)"
-    r"( ?(name|symbol|code|id))?|name|key"
-)
-_VALUE = re.compile(
-    r"(.* )?(value(num)?|npx|result|conc(entration)?|intensity|abundance|expression|count|aval"
-    r"|lbstresn)"
-)
-_OCCASION = re.compile(r"(.* )?(visit|date|time ?(point)?|day|week|month|window)( .*)?")
 _UNIT = re.compile(r"(.* )?units?|valueuom")
-_WIDEST_LONG = 60
-"""A table with more columns has its measurements side by side already."""
-_FEWEST_ROWS_EACH = 1.5
-"""Of each sample and feature. Short of 2, since a missing value has no row."""
-_DISTINCT_PAIRS = 0.9
-"""Short of 1, since some assays are run twice."""
-
-
-def _codes(grid: Grid, columns: Sequence[int]) -> np.ndarray:
-    return combined(*(code(grid.labels(column))[0] for column in columns))
 
 
 def _with_keys(grid: Grid, keys: Sequence[int], value: int) -> Grid:
@@ -129,7 +109,8 @@ def _about_samples(
     """The columns that have one value for each sample, and the names of the others."""
     differs = differing(grid, samples)
     varying = np.flatnonzero(differs.any(axis=0)).tolist()
-    for column in set(varying).intersection(present(grid, needed)):
+    if clashes := set(varying).intersection(present(grid, needed)):
+        column = min(clashes)
         rows = two_rows(grid, samples, int(differs[:, column].argmax()), column)
         raise InputError(
             f"pivot: one sample has two values of {grid.names[column]!r}: see {rows}. Correct "
@@ -148,7 +129,7 @@ def pivoted(shaped: Shaped, pivot: Pivot, spec: DatasetSpec) -> Shaped:
     if len({*by_sample, *by_feature, value}) <= len(by_sample) + len(by_feature):
         raise InputError("pivot: `sample`, `feature` and `value` must name different columns.")
     grid = _with_keys(grid, by_sample + by_feature, value)
-    samples, (features, names) = _codes(grid, by_sample), _feature_names(grid, by_feature)
+    samples, (features, names) = column_codes(grid, by_sample), _feature_names(grid, by_feature)
     check_size(f"{grid.origin}, once pivoted,", samples.max() + 1, len(names))
     _refuse_mixed_units(grid, features, names)
     about, varying = _about_samples(grid.without([*by_feature, value]), samples, spec.role_columns)
@@ -186,54 +167,3 @@ def pivoted(shaped: Shaped, pivot: Pivot, spec: DatasetSpec) -> Shaped:
     consumed = {name for name in consumed if wide.named(name) is None}
     note = f"The {len(samples):,} rows of {grid.origin} were pivoted to {size}."
     return replace(shaped.with_grid(wide, note, *notes), consumed=shaped.consumed | consumed)
-
-
-def _named_like(grid: Grid, pattern: re.Pattern[str]) -> list[int]:
-    return [column for column, name in enumerate(grid.names) if pattern.fullmatch(spaced(name))]
-
-
-def _possible_pivots(grid: Grid) -> Iterator[tuple[list[int], int, int]]:
-    """The columns of the sample, the feature and the value."""
-    ids = [j for j, name in enumerate(grid.names) if is_id_name(name)] or [0]
-    keys = [[j] for j in ids] + [list(two) for two in product(ids, _named_like(grid, _OCCASION))]
-    # Names are of more use to a reader than codes.
-    for feature in sorted(_named_like(grid, _FEATURE), key=ids.__contains__):
-        features = _codes(grid, [feature])
-        for key in (key for key in keys if feature not in key):
-            samples = _codes(grid, key)
-            repeat = _FEWEST_ROWS_EACH * (max(samples.max(), features.max()) + 1) <= len(samples)
-            pairs = combined(samples, features).max() + 1
-            if not repeat or not features.any() or pairs < _DISTINCT_PAIRS * len(samples):
-                continue
-            is_measured = ~np.isnan(grid.values).all(axis=0)
-            is_measured &= differing(grid, samples).any(axis=0)
-            is_measured &= differing(grid, features).any(axis=0)
-            measured = [j for j in np.flatnonzero(is_measured).tolist() if j not in ids]
-            named = [j for j in _named_like(grid, _VALUE) if j in measured]
-            # Olink's files have raw counts beside the NPX.
-            named.sort(key=lambda j: spaced(grid.names[j]) != "npx")
-            is_text = feature in grid.words or feature in ids
-            if is_text and (named or len(measured) == 1):
-                yield key, feature, (named or measured)[0]
-
-
-def refuse_long(grid: Grid, spec: DatasetSpec) -> None:
-    """Read as it stands, a long table would have one feature that mixes all its assays."""
-    if grid.places.turned or len(grid.names) > _WIDEST_LONG:
-        return
-    for key, feature, value in _possible_pivots(grid):
-        if {feature, value}.intersection(present(grid, spec.role_columns)):
-            return
-        sample = [grid.names[column] for column in key]
-        fix = {
-            "sample": sample if len(sample) > 1 else sample[0],
-            "feature": grid.names[feature],
-            "value": grid.names[value],
-        }
-        written = ", ".join(f"{name}: {given!r}" for name, given in fix.items())
-        raise FixableError(
-            f"{grid.origin} is a long table: each {quoted(sample)} has a row for each "
-            f"{fix['feature']!r}. Add `pivot: {{{written}}}` to the dataset, or `pivot: false` to "
-            "take each row as a sample.",
-            pivot=fix,
-        )

@@ -17,8 +17,9 @@ from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.blocks import one_block
 from fsopt.datasets.shaping.expression import with_expression
 from fsopt.datasets.shaping.joining import join_labels
+from fsopt.datasets.shaping.long_tables import refuse_long
 from fsopt.datasets.shaping.one_file import locate, read_as_written, read_samples, shape_content
-from fsopt.datasets.shaping.pivoting import pivoted, refuse_long
+from fsopt.datasets.shaping.pivoting import pivoted
 from fsopt.datasets.shaping.recoding import recode
 from fsopt.datasets.shaping.stacking import stack
 from fsopt.datasets.shaping.symbols import with_symbols

@@ -12,6 +12,7 @@ from fsopt.datasets.cells.places import Places
 from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, no_words
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.header import refuse_repeated_names
+from fsopt.datasets.shaping.margins import margins_note
 from fsopt.errors import InputError
 from fsopt.slabs import slabs
 from fsopt.wording import counted, quoted
@@ -19,6 +20,8 @@ from fsopt.wording import counted, quoted
 # featureCounts puts these numbers before the samples, and HTSeq its tallies after the genes.
 _GENE_COORDINATES = {"chr", "start", "end", "strand", "length"}
 _TALLY = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|mean|average) ?:?")
+"""Fewer words than end a table of samples, since MAX and MIN are genes."""
 _NAMING_COLUMNS = 4
 """The features' names are among the first annotations. Later ones are descriptions or flags."""
 _MOST_GAP_WORDS = 3
@@ -46,6 +49,16 @@ def _annotations(grid: Grid) -> list[int]:
     return sorted(named | {j for j in worded if j == 0 or not words[j] <= gaps})
 
 
+def _margins(grid: Grid, names: np.ndarray, samples: Sequence[int]) -> list[int]:
+    """The rows that are no features: units under the header, and totals at the foot."""
+    end = len(names)
+    while end > 1 and _TOTAL.fullmatch(names[end - 1]):
+        end -= 1
+    units = {grid.words[j][0] if j in grid.words else "" for j in samples}
+    has_units = end > 1 and len(units) == 1 < len(samples) and units != {""} and not names[0]
+    return [*([0] if has_units else []), *range(end, len(names))]
+
+
 def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] = ()) -> Shaped:
     """Make rows of a file's samples. Their names go in the column `sample`."""
     grid = shaped.grid
@@ -63,6 +76,8 @@ def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] =
         raise InputError(f"{grid.origin} has no column of numbers to take as a sample.")
     given = grid.labels(naming)
     is_feature = np.array([not _TALLY.fullmatch(name) for name in given])
+    margins = _margins(grid, given, samples)
+    is_feature[margins] = False
     # Without values, which are copied once, below.
     body = replace(grid, values=grid.values[:1]).take_columns(samples)
     refuse_repeated_names(body)
@@ -75,6 +90,8 @@ def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] =
         for feature in np.flatnonzero((cells != "")[rows]).tolist():
             words.setdefault(feature, no_words(len(samples)))[sample] = cells[rows[feature]]
     notes = list(shaped.notes)
+    if margins:
+        notes.append(margins_note(grid, margins))
     if ignored:
         ignored_names = quoted(dict.fromkeys(grid.names[j] for j in ignored))
         notes.append(f"Annotation columns of {grid.origin} were ignored: {ignored_names}.")

@@ -67,7 +67,7 @@ def order_visits(grid: Grid, subjects: np.ndarray, spec: PerSubject) -> Visits:
     column = grid.find(spec.order, "per_subject.order")
     rank, labels = np.empty(len(subjects)), list[str]()
     # Each file may write its dates in its own way.
-    files = np.zeros(len(rank)) if grid.places.parts is None else grid.places.parts
+    files = grid.places.file_codes
     for own in (files == file for file in np.unique(files)):
         one = grid.take_columns([column]).take_rows(own)
         named = spec.model_copy(update={"order": one.names[0]})

@@ -6,6 +6,7 @@ import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import labels_of, refuse_gaps
+from fsopt.datasets.cells.subject_names import OFTEN_BLANK, rows_above
 from fsopt.datasets.cells.values import code
 from fsopt.datasets.shaping.gathering import (
     NO_ROW,
@@ -19,23 +20,23 @@ from fsopt.datasets.shaping.gathering import (
 )
 from fsopt.datasets.spec import Part
 
-REDCAP_COLUMNS = ("redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance")
-"""These say which form a row is from."""
+REDCAP_COLUMNS = (
+    *("redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance"),
+    *("Repeat Instrument", "Repeat Instance"),
+)
+"""These say which form a row is from, in an export of codes and in one of labels."""
 _ENOUGH_SUBJECTS = 10
 """A sparse column does not fall on this many first rows, and on no other, by chance."""
-_MERGED_SHARE = 1 / 3
-"""More empty ids than lost ones would leave."""
 
 
 def subject_codes(grid: Grid, part: Part) -> np.ndarray:
     """Codes in order of first appearance. Each file has its own subjects."""
     labels = labels_of(grid, part, "groups")
     blank = labels == ""
-    if blank.mean() >= _MERGED_SHARE and len(set(labels[~blank])) == (~blank).sum():
-        labels = labels[np.maximum.accumulate(np.where(blank, 0, np.arange(len(labels))))]
+    if blank.mean() >= OFTEN_BLANK and len(set(labels[~blank])) == (~blank).sum():
+        labels = labels[rows_above(blank)]
     refuse_gaps(grid, part, "groups", labels)
-    files = () if grid.places.parts is None else (grid.places.parts,)
-    return combined(code(labels)[0], *files)
+    return combined(code(labels)[0], grid.places.file_codes)
 
 
 def columns_written_once(grid: Grid, subjects: np.ndarray, firsts: np.ndarray) -> list[int]:

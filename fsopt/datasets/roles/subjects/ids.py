@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
+from fsopt.datasets.cells.subject_names import OFTEN_BLANK, rows_above
 from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, label_key
 from fsopt.datasets.roles.subjects.partitions import (
     codes_of,
@@ -21,8 +22,6 @@ ALIKE = 0.1
 """The likeness of rows from which a name that suggests a subject is believed."""
 SAME_TARGET = 0.8
 """Short of 1, since a subject may fall ill between visits."""
-OFTEN_BLANK = 1 / 3
-"""More blanks than lost ids would leave."""
 _NO_ID = MISSING_AMONG_NUMBERS | {"", "unknown"}
 _FIRST_NUMBERS = 3
 """Numberings start together if they start this close, since a first subject may drop out."""
@@ -68,7 +67,7 @@ class Rows:
         keys = {label: _key(label) for label in set(labels)}
         is_blank = np.array([keys[label] in _NO_ID for label in labels])
         if self._stands_on_first_rows(labels, is_blank, column):
-            above = np.maximum.accumulate(np.where(is_blank, 0, np.arange(len(labels))))
+            above = rows_above(is_blank)
             labels, is_blank = labels[above], is_blank[above]
             remarks.append("An empty id was read as the one above it.")
         labels, is_blank = np.where(is_blank, "", labels)[self.chosen], is_blank[self.chosen]
@@ -81,7 +80,7 @@ class Rows:
 
     def _stands_on_first_rows(self, labels: np.ndarray, is_blank: np.ndarray, column: int) -> bool:
         """As merged cells are saved, rather than ids that were lost."""
-        starts = [0] if self.grid.places.parts is None else first_rows(self.grid.places.parts)
+        starts = first_rows(self.grid.places.file_codes)
         if not is_blank.any() or is_blank[starts].any():
             return False
         runs = np.cumsum(~is_blank)

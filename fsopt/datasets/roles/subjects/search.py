@@ -10,8 +10,8 @@ import numpy as np
 from fsopt.datasets.cells import subject_names as names
 from fsopt.datasets.cells.identifiers import LONG_ID, is_date
 from fsopt.datasets.cells.names import FEWEST_SUBJECTS
-from fsopt.datasets.cells.subject_names import Naming
-from fsopt.datasets.roles.subjects.ids import ALIKE, OFTEN_BLANK, SAME_TARGET, Ids, Rows, numbers_in
+from fsopt.datasets.cells.subject_names import OFTEN_BLANK, Naming
+from fsopt.datasets.roles.subjects.ids import ALIKE, SAME_TARGET, Ids, Rows, numbers_in
 from fsopt.datasets.roles.subjects.partitions import (
     Pairs,
     count,
@@ -188,10 +188,9 @@ class _Evidence:
 def _judge_record(evidence: _Evidence) -> Verdict:
     """`id` and its like name a subject, unless they are a count that starts again."""
     ids, rows = evidence.ids, len(evidence.ids.codes)
-    is_counter = (np.diff(numbers_in(ids.labels)) == 1).mean() > 0.5 and not _is_in_blocks(
-        ids.codes
-    )
-    is_plausible = _is_in_blocks(ids.codes) or _FEW_ROWS * evidence.groups >= rows
+    is_in_blocks = _is_in_blocks(ids.codes)
+    is_counter = (np.diff(numbers_in(ids.labels)) == 1).mean() > 0.5 and not is_in_blocks
+    is_plausible = is_in_blocks or _FEW_ROWS * evidence.groups >= rows
     is_shown = evidence.features.exceeds(ALIKE) or evidence.same_target
     return Verdict.SUBJECTS if is_shown or (is_plausible and not is_counter) else Verdict.NOTHING
 
