@@ -49,9 +49,11 @@ class Layout(BaseModel, frozen=True):
         probes = {name: self.probes[name] for name in needed if name in self.probes}
         return self.model_copy(update={"probes": probes, "normalization": normalization})
 
-    def with_outcome(self, column: str | None, time: str | None = None) -> Self:
-        """For a file whose outcome has other names, so that `per_subject` treats it alike."""
+    def with_outcome(self, column: str | None, time: str | None = None, usual: str = "") -> Self:
+        """For a file whose outcome may have other names than `usual`, the one in training."""
         shape = dict(self.shape)
+        if usual:
+            shape.setdefault("target", {"column": usual})
         if column:
             shape["target"] = shape.get("target", {}) | {"column": column}
         if time:
