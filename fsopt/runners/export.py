@@ -102,7 +102,7 @@ def _models(
         if not shared.is_close:
             done.warnings.append(
                 f"The exported model of {title} agrees poorly with the original, and its card "
-                "says so. A linear model or a points score is exported as it is."
+                "says so. Validate it before relying on it."
             )
         yield name, shared
 

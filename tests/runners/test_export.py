@@ -221,6 +221,7 @@ def test_centres_keep_clear_of_rows_and_leaves_hold_several(task, exported, trai
 def test_risks_are_the_originals_and_the_card_is_honest(exported):
     results, done = exported("classification")
     new = cohort(300, 1)
+    assert not re.search("kelm|logistic|points", " ".join(done.warnings))
     for method in read_manifest(results).methods:
         before, after = (fsopt.load(one, method.label).table(new) for one in (results, done.path))
         gap = (before["probability"] - after["probability"]).abs().mean()
@@ -229,7 +230,7 @@ def test_risks_are_the_originals_and_the_card_is_honest(exported):
         assert after["probability"].notna().mean() > 0.98
         assert done.agreement[title] in (done.path / "model_card.html").read_text()
         assert gap < 2 * stated + 0.002
-        assert stated >= 0.01 if any(title in text for text in done.warnings) else stated <= 0.01
+        assert stated <= 0.01 or any(title in text for text in done.warnings)
         assert gap < (0.12 if re.search("knn|cart|Regression", method.label) else 0.01)
 
 

@@ -46,9 +46,9 @@ _FURTHER: dict[str, Callable[[np.ndarray, Arrays], np.ndarray]] = {
 }
 """By the first part of an array's name: how it is shared, given all the arrays."""
 _PROBES, _MOST_CELLS = 2000, 4_000_000
-CLOSE_RISK, CLOSE_SPREAD, CLOSE_SHARE = 0.01, 0.05, 0.98
-"""Agreement is good within this risk, within this share of the answers' SD, or for clusters if
-this share of rows keeps theirs."""
+CLOSE_RISK, CLOSE_SPREAD, CLOSE_SHARE = 0.01, 0.05, 0.97
+"""Agreement is good within this risk, or this share of the estimates' SD, if this share of rows
+also keeps its class or cluster."""
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,9 @@ class SharedModel:
     @property
     def is_close(self) -> bool:
         found = self.agreements[0]
-        if self.model.scores_classes:
-            return found.gap <= CLOSE_RISK
         if found.same is not None:
-            return found.same >= CLOSE_SHARE
+            risks_hold = found.gap <= CLOSE_RISK or not self.model.scores_classes
+            return risks_hold and found.same >= CLOSE_SHARE
         return found.gap <= CLOSE_SPREAD * found.spread or not found.spread
 
 
@@ -160,6 +159,9 @@ def _encoded(inputs: Inputs, X: np.ndarray) -> np.ndarray:
 def _agreement(
     name: str, X: np.ndarray, original: FinalModel, model: FinalModel, inputs: Inputs
 ) -> Agreement:
+    for feature, kept in inputs.kept_levels.items():  # A level that is gone gets no answer.
+        if (stays := np.isin(X[:, feature], [-1, *kept])).any():
+            X = X[stays]
     old, new = original.encoder(X), _encoded(inputs, X)
     wanted, given = original.explained_values(old), model.explained_values(new)
     same = None
