@@ -1,7 +1,9 @@
 """A table as HTML: whole for a screen, and in parts that fit the paper where it is too wide."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from html import escape
+from itertools import count
 
 from markupsafe import Markup
 
@@ -13,6 +15,8 @@ _LONG = 26
 """A text of more characters wraps, and may break within a word."""
 _PINNED = 2
 """More columns than this, held in view, would leave a phone no room for the others."""
+_INTERVAL = " ("
+"""Where room is short, what follows a value in brackets goes below it."""
 
 CellMarkup = Callable[[str, int, bool], str | None]
 """From a cell, its column and whether it heads that column: its HTML, if it is not plain text."""
@@ -20,7 +24,7 @@ CellMarkup = Callable[[str, int, bool], str | None]
 
 def html(table: Exhibit, markup: CellMarkup) -> Markup:
     whole = list(range(len(table.header)))
-    parts = table.column_sets(_CHARACTERS_A_LINE)
+    parts = _wrapped(table).column_sets(_CHARACTERS_A_LINE)
     if len(parts) == 1:
         return Markup(f'<div class="scroll" tabindex="0">{_table(table, whole, markup)}</div>')
     printed = "<p>Continued:</p>".join(_table(table, columns, markup) for columns in parts)
@@ -30,12 +34,24 @@ def html(table: Exhibit, markup: CellMarkup) -> Markup:
     )
 
 
+def _wrapped(table: Exhibit) -> Exhibit:
+    """With each number cut to the longer of its two lines, for measuring."""
+
+    def longest(text: str, column: int) -> str:
+        value, bracket, rest = text.partition(_INTERVAL)
+        return text if table.is_text(column) else max(value, bracket + rest, key=len)
+
+    rows = [list(map(longest, row, count())) for group in table.groups for row in group]
+    return replace(table, groups=[rows])
+
+
 def _table(table: Exhibit, columns: list[int], markup: CellMarkup) -> str:
     def cell(text: str, column: int, heads: bool) -> str:
         content = markup(text, column, heads) or escape(text, quote=False)
-        if not heads and not table.is_text(column):
-            content = str(content).replace(" (", " <wbr>(")  # An interval may go below its value.
         classes = ["text"] if table.is_text(column) else []
+        if _INTERVAL in text and not heads and not table.is_text(column):
+            content = str(content).replace(_INTERVAL, " <span>(", 1) + "</span>"
+            classes.append("ranged")
         if column < min(table.keys, _PINNED):
             classes.append("pinned")
         if len(text) > _LONG and (heads or table.is_text(column)):
