@@ -173,7 +173,7 @@ def serve(
     from fsopt.cli.predict import announced_model
     from fsopt.cli.serve import serve_model
 
-    serve_model(announced_model(folder, method, dataset), port)
+    serve_model(announced_model(folder, method, dataset), port, folder)
 
 
 app.command()(export)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from fsopt.results.files import csv_bytes, write_whole
 from fsopt.results.folder import refuse_owned_path
 from fsopt.results.model import FinalModel
 from fsopt.runners.predictions import drift_warning, prediction_table
+from fsopt.runners.standing import standing_of
 from fsopt.runners.stored import open_model
-from fsopt.tasks import load_task
 from fsopt.wording import counted
 
 _OWN_COLUMN = re.compile(
@@ -27,12 +28,13 @@ def announced_model(folder: Path, method: str | None, dataset: str | None) -> Fi
     model = open_model(folder, method, dataset)
     card = model.card
     text = f"Model: {card.method} on {card.dataset}, with {counted(len(card.features), 'feature')}"
-    analysis = load_task(card.task).load_analysis()
-    headline = card.headline or analysis.headline
-    if estimate := card.estimate.get(headline):
-        name = f"{'nested' if analysis.held_out else 'mean'} {analysis[headline].label}"
-        text += f"; {name} {estimate.mean:.3g}"
+    standing = standing_of(card, folder)
+    if estimate := card.estimate.get(standing.metric.name):
+        text += f"; {standing.score_name} {estimate.mean:.3g}"
     print(f"{text}. For research use only.", file=sys.stderr)
+    if best := standing.outdone_by:
+        advice = f"--method {shlex.quote(best)} chooses that one."
+        print(f"Warning: {standing.shortfall} {advice}", file=sys.stderr)
     if text := drift_warning(model):
         print(f"Warning: {text}", file=sys.stderr)
     return model

@@ -1,51 +1,35 @@
 """fsopt serve: a final model as a form on this machine."""
 
 import logging
-import math
 import os
 import socket
-from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from fsopt.datasets.new_rows import as_written, read_typed_row
+from fsopt.cli.form.fields import key_of
+from fsopt.cli.form.page import Page
+from fsopt.datasets.new_rows import why_not_typed
 from fsopt.errors import InputError, import_extra
-from fsopt.results.model import FinalModel
-from fsopt.results.model_file import Estimate
-from fsopt.results.report.page import template
-from fsopt.results.report.words import numbers
-from fsopt.tasks import load_task
+from fsopt.results.folder import read_manifest
+from fsopt.results.model import FinalModel, model_cards
+from fsopt.runners.standing import standing_of
+from fsopt.runners.stored import open_model
 
 _HOST = "127.0.0.1"
 _BYTES_TO_SPARE, _BYTES_A_FIELD = 1 << 20, 256
-_TOO_CLOSE = 0.01
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
-    "form-action 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
+    "style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-@dataclass
-class Field:
-    key: str
-    feature: str
-    levels: tuple[str, ...]
-    seen: str
-    """The training range."""
-    typed: str = ""
-    error: str = ""
-    outside: bool = False
-    imputed: bool = False
-    at_fault: bool = False
-
-
-def serve_model(model: FinalModel, port: int) -> None:
-    waitress, app = import_extra("waitress", "serve"), create_app(model)
+def serve_model(model: FinalModel, port: int, folder: Path | None = None) -> None:
+    waitress, app = import_extra("waitress", "serve"), create_app(model, folder)
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:
@@ -63,81 +47,69 @@ def serve_model(model: FinalModel, port: int) -> None:
     server.run()
 
 
-def create_app(model: FinalModel) -> Any:
-    flask, card, page = import_extra("flask", "serve"), model.card, template("form.html")
+def create_app(model: FinalModel, folder: Path | None = None) -> Any:
+    """Given the model's folder, the form also offers the study's other models."""
+    flask, card = import_extra("flask", "serve"), model.card
+    widths = {card.method: len(card.features)}
+    if folder:
+        cards = model_cards(folder, read_manifest(folder)).values()
+        widths |= {
+            one["method"]: len(one["features"]) for one in cards if one["dataset"] == card.dataset
+        }
+    methods, widest = list(widths), max(widths.values())
+
+    @cache
+    def page_of(place: int) -> Page:
+        own = open_model(folder, methods[place], card.dataset) if folder and place else model
+        if why := why_not_typed(own.card.layout):
+            raise InputError(why)
+        return Page(own, standing_of(own.card, folder), methods)
+
+    def page_named(place: str) -> Page:
+        if place not in map(str, range(len(methods))):
+            flask.abort(404)
+        return page_of(int(place))
+
+    page_of(0)
     app = flask.Flask(__name__, static_folder=None)
-    limit = _BYTES_TO_SPARE + _BYTES_A_FIELD * len(card.features)
+    limit = _BYTES_TO_SPARE + _BYTES_A_FIELD * widest
     app.config.update(
         # Another site could otherwise point its own name at this machine, and read the page.
         TRUSTED_HOSTS=[_HOST, "localhost"],
         MAX_CONTENT_LENGTH=limit,
         MAX_FORM_MEMORY_SIZE=limit,
-        MAX_FORM_PARTS=len(card.features) + 1,
+        MAX_FORM_PARTS=widest + 1,
     )
-    estimates = [
-        _estimate(metric.heading, card.estimate[metric.name])
-        for metric in load_task(card.task).load_analysis().prominent
-        if metric.name in card.estimate
-    ]
-    facts = {
-        "card": card,
-        "words": model.wording,
-        "estimates": estimates,
-        "drifted": model.drifted_rows,
-    }
 
     @app.route("/", methods=["GET", "POST"])
-    def form() -> tuple[str, int, dict[str, str]]:
-        posted = flask.request.method == "POST"
-        fields = _fields(model, flask.request.form)
-        result = _answer(model, fields) if posted else None
-        refused = posted and result is None
-        text = page.render(facts, fields=fields, result=result, refused=refused)
-        return text, 422 if refused else 200, _HEADERS
+    def form() -> tuple[str, int]:
+        request, fault = flask.request, ""
+        page, answer = page_named(request.args.get("model", "0")), request.method == "POST"
+        features = page.model.card.features
+        typed = {name: request.form.get(key_of(at), "") for at, name in enumerate(features)}
+        if "switch" in request.form:
+            try:
+                page = page_named(request.form["switch"])
+            except InputError as error:
+                fault = str(error)
+            # A value that was never asked for is not yet a blank to fill in.
+            asked = typed.keys() >= set(page.model.card.features)
+            answer = asked and any(typed[name] for name in page.model.card.features)
+        text, refused = page.render(typed, answer, fault)
+        return text, 422 if refused else 200
+
+    @app.errorhandler(InputError)
+    def unusable(error: InputError) -> Any:
+        return flask.Response(str(error), 409, mimetype="text/plain")
+
+    @app.route("/form.js")
+    def script() -> Any:
+        content = files("fsopt.cli.form").joinpath("form.js").read_bytes()
+        return flask.Response(content, mimetype="text/javascript")
+
+    @app.after_request
+    def guarded(response: Any) -> Any:
+        response.headers.update(_HEADERS)
+        return response
 
     return app
-
-
-def _estimate(name: str, estimate: Estimate) -> tuple[str, str, str, str]:
-    values = np.array([estimate.mean, estimate.low, estimate.high], float)
-    mean, low, high = numbers(*values)
-    return name, mean, "" if np.isnan(values[1]) else low, high
-
-
-def _fields(model: FinalModel, typed: Mapping[str, str]) -> list[Field]:
-    card, fields = model.card, []
-    for at, (feature, low, high) in enumerate(
-        zip(card.features, model.low, model.high, strict=True)
-    ):
-        ends = (as_written(end, feature, card.layout) for end in (low, high))
-        seen = "" if math.isnan(low) else " to ".join(ends)
-        levels = card.levels.get(at, ())
-        fields.append(Field(f"f{at}", feature, levels, seen, typed.get(f"f{at}", "")))
-    return fields
-
-
-def _answer(model: FinalModel, fields: list[Field]) -> dict[str, Any] | None:
-    """Marks the fields. None if one is wrong, or if all are blank."""
-    card, typed = model.card, [field.typed for field in fields]
-    row, errors = read_typed_row(typed, card.features, card.levels, card.layout)
-    for at, error in errors.items():
-        fields[at].error = error
-    if errors or (fields and np.isnan(row).all()):
-        return None
-    prediction = model.predict(row[None])
-    for at, field in enumerate(fields):
-        field.outside, field.at_fault = prediction.outside[0, at], prediction.at_fault[0, at]
-        field.imputed = math.isnan(row[at])
-    if why := prediction.no_answer[0]:
-        return {"no_answer": why}
-    value = prediction.values[0]
-    scores = [] if prediction.scores is None else prediction.scores[0].tolist()
-    by_class = list(zip(card.classes, scores, strict=False))
-    return {
-        "no_answer": "",
-        "value": value if card.classes else numbers(value)[0],
-        # As in fsopt predict, two classes have one score: the positive class's.
-        "scores": by_class[1:] if len(scores) == 2 else sorted(by_class, key=lambda s: -s[1]),
-        "close": bool(scores) and max(scores) - sorted(scores)[-2] < _TOO_CLOSE,
-        "advice": card.advice.get(value, ""),
-    }

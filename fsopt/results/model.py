@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from types import MappingProxyType
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from fsopt.errors import InputError, choices
 from fsopt.results.explanation import Contributions, Explained, Information, Line
 from fsopt.results.manifest import SIMULATED_SUFFIX, Manifest
 from fsopt.results.model_file import MODELS, Card, opened
+from fsopt.results.reading import TYPICAL, Background, Measure, Reading, signed
 from fsopt.results.record import MODEL, Record
 
 _QUICK_WORK, _WORK_OF_ANY_ROW = 5e8, 100
@@ -67,8 +68,8 @@ class Wording:
 
     action: str = "Predict"
     subject: str
-    result: str
-    prefix: str = ""
+    result: str = ""
+    """The heading of the answer, for a model with no `reading` of its own."""
     quality: str = "How well it predicts"
     basis: str = (
         "The nested estimate: what the whole method, selection included, scored on held-out rows."
@@ -151,14 +152,30 @@ class FinalModel:
 
     def explains_quickly(self, rows: int) -> bool:
         """Whether that many rows' contributions are exact, and take a moment."""
-        features = len(self.card.features)
+        return 0 < len(self.card.features) <= MOST_EXACT and rows * self.explaining_time <= 1
+
+    @property
+    def explaining_time(self) -> float:
+        """Of one row's contributions, in seconds at the most on a usual machine."""
         size = sum(values.size for name, values in self.arrays.items() if name.startswith(MODEL))
-        work = rows * coalition_count(features) * (size + _WORK_OF_ANY_ROW)
-        return 0 < features <= MOST_EXACT and work <= _QUICK_WORK
+        features = len(self.card.features)
+        return coalition_count(features) * (max(size, features) + _WORK_OF_ANY_ROW) / _QUICK_WORK
 
     @property
     def wording(self) -> Wording:
         return Wording(subject=self.card.target, result=f"Predicted {self.card.target}")
+
+    def reading(self, prediction: Prediction, background: Background) -> Reading:
+        """In words, for a prediction of one row that has an answer."""
+        return Reading(
+            heading=self.wording.result,
+            answer=f"{prediction.values[0]:.3g}",
+            details=[(name, f"{column[0]:.3g}") for name, column in prediction.figures.items()],
+            measure=Measure(
+                lambda base: f"{TYPICAL} is given {base:.3g}. These values move that by:",
+                lambda change: signed(change, f"{abs(change):.2g}"),
+            ),
+        )
 
     @property
     def drifted_rows(self) -> int:
@@ -230,13 +247,19 @@ class LearntModel(FinalModel):
         return Line(first.weights, bias, self.sum_is, self.column)
 
 
-def model_path(folder: Path, manifest: Manifest, method: str | None, dataset: str | None) -> Path:
-    """By default, that of the spec's first method and dataset."""
+def model_cards(folder: Path, manifest: Manifest) -> dict[Path, dict[str, Any]]:
+    """What each final model is for, and its features, without building any."""
     cards = {}
     for name in manifest.data_files:
         if Path(name).parent == Path(MODELS):
             with opened(folder / name) as (card, _):
-                cards[folder / name] = {key: card[key] for key in ("dataset", "method")}
+                cards[folder / name] = {key: card[key] for key in ("dataset", "method", "features")}
+    return cards
+
+
+def model_path(folder: Path, manifest: Manifest, method: str | None, dataset: str | None) -> Path:
+    """By default, that of the spec's first method and dataset."""
+    cards = model_cards(folder, manifest)
     if not cards:
         raise InputError(
             f"{folder} has no final model. Finish the run; a leaky method gets none, and nor does "

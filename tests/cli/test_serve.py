@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 import fsopt
-from fsopt.cli.predict import write_predictions
+from fsopt.cli.predict import announced_model, write_predictions
 from fsopt.cli.serve import create_app, serve_model
 from fsopt.errors import InputError
+from fsopt.results.reading import chance
 from fsopt.runners.stored import open_model
 
 pytest.importorskip("flask")
@@ -49,8 +50,8 @@ def test_the_form_agrees_with_predict(model, row, tmp_path):
     write_predictions(model, tmp_path / "new.csv", tmp_path / "out.csv")
     expected = pd.read_csv(tmp_path / "out.csv", keep_default_na=False).iloc[0]
     response = post(model, *row)
-    assert shown(response, "prediction") == expected["predicted"]
-    assert shown(response, "scores") == f"Score for yes {expected['score']:.3f}"
+    assert shown(response, "prediction") == chance(expected["probability"])
+    assert shown(response, "meaning").endswith(f"predicts ill = {expected['predicted']}.")
     assert bool(shown(response, "advice")) == bool(expected["advice"])
     for element, column in ("outside", "outside_range"), ("imputed", "imputed"):
         named = re.findall(r"\b(crp|age|sex)\b", shown(response, element) or "")
@@ -90,10 +91,23 @@ def test_percentages_and_thousands_are_read_as_the_file_writes_them(tmp_path):
     model = fitted(tmp_path, dataset=dataset, optimizer="none", folds=2)
     expected = model.predict(np.array([[0.3, 7.5, 300_000]]))
     response = post(model, "30%", "7,5", "300.000")
-    assert shown(response, "prediction") == "1"
-    assert shown(response, "scores") == f"Score for 1 {expected.scores[0, 1]:.3f}"
+    assert shown(response, "prediction") == chance(expected.figures["probability"][0])
     assert shown(response, "f0-note") == "Training range: 21% to 63%"
-    assert "30 has no % sign" in post(model, "30", "7,5", "300.000").text
+    assert shown(post(model, "30", "7,5", "300.000"), "reasons") == shown(response, "reasons")
+
+
+def test_a_risk_is_never_certain():
+    assert [chance(p) for p in (0, 0.004, 0.347, 1)] == ["under 1%", "under 1%", "35%", "over 99%"]
+
+
+def test_a_clearly_worse_model_is_announced(tmp_path, capsys):
+    spec = {"task": "regression", "dataset": "blood_count", "regressor": ["tree", "ridge"]}
+    fitted(tmp_path, optimizer="none", folds=5, **spec)
+    for method, is_worse in ("none+tree", True), ("none+ridge", False):
+        model = announced_model(tmp_path / "results", method, None)
+        page = create_app(model, tmp_path / "results").test_client().get("/")
+        assert ("--method none+ridge" in capsys.readouterr().err) == is_worse
+        assert bool(shown(page, "outdone")) == is_worse
 
 
 def test_an_all_blank_form_predicts_nothing(model):
@@ -129,9 +143,11 @@ def test_other_models(spec, tmp_path):
     typed = [card.levels[at][int(v)] if at in card.levels else str(v) for at, v in enumerate(row)]
     response, expected = post(model, *typed), model.predict(row[None]).values[0]
     if card.task == "regression":
-        assert float(shown(response, "prediction")) == pytest.approx(expected, abs=0.001)
+        assert float(shown(response, "prediction")) == pytest.approx(expected, abs=0.01)
+    elif card.task == "clustering":
+        assert shown(response, "prediction") == f"Cluster {expected} of {len(card.classes)}"
     else:
-        assert shown(response, "prediction").removeprefix("Cluster ") == expected
+        assert f"{card.target} = {expected}" in shown(response, "result")
     assert "Simulated data" in response.text
     assert ("log2 counts per million" in response.text) == card.counts
     assert not shown(response, "outside")

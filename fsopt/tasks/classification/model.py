@@ -10,7 +10,9 @@ from fsopt.algorithms.margins import decide
 from fsopt.algorithms.reach import is_tie
 from fsopt.datasets.table import Table
 from fsopt.results.explanation import Explained, Information, Line
-from fsopt.results.model import Answers, LearntModel
+from fsopt.results.model import Answers, LearntModel, Prediction
+from fsopt.results.reading import Background, Reading
+from fsopt.tasks.classification.reading import class_reading
 from fsopt.tasks.classification.risks import Risks
 
 
@@ -50,6 +52,9 @@ class Classifier(LearntModel):
 
     def figures(self, further: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return risk_columns(self.card.classes, further)
+
+    def reading(self, prediction: Prediction, background: Background) -> Reading:
+        return class_reading(self.card, prediction)
 
     @property
     def explained(self) -> Explained:

@@ -13,9 +13,11 @@ from fsopt.results.explanation import Explained
 from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
 from fsopt.results.metrics import EVALUATIONS, FITNESS, SIZE, JobMetric, recorded
-from fsopt.results.model import Answers, FinalModel, Wording
+from fsopt.results.model import Answers, FinalModel, Prediction, Wording
+from fsopt.results.reading import Background, Reading
 from fsopt.tasks.clustering.agreement import agreement, aligned
 from fsopt.tasks.clustering.follow_up import follow_up
+from fsopt.tasks.clustering.reading import cluster_reading
 
 
 def _assignments(jobs: Jobs) -> Iterator[tuple[str, Block]]:
@@ -34,12 +36,13 @@ class Clusters(FinalModel):
         return Wording(
             action="Assign",
             subject="a cluster",
-            result="Nearest cluster",
-            prefix="Cluster ",
             quality="How distinct the clusters are",
             basis="Means over seeds, on the rows that were clustered. Agreement between seeds is 1 "
             "when all find the same clusters.",
         )
+
+    def reading(self, prediction: Prediction, background: Background) -> Reading:
+        return cluster_reading(prediction.values[0], len(self.card.classes), background)
 
     def answers(self, Z: np.ndarray) -> Answers:
         return Answers(nearest_centre(Z, self.arrays["centres"]), tied=is_tie(-self._distances(Z)))

@@ -9,8 +9,10 @@ from fsopt.algorithms.stored import Arrays
 from fsopt.datasets.table import Table
 from fsopt.results.explanation import Information
 from fsopt.results.jobs import Jobs
-from fsopt.results.model import Answers, LearntModel
+from fsopt.results.model import Answers, LearntModel, Prediction
+from fsopt.results.reading import Background, Reading
 from fsopt.tasks.common.pools import Pools, final_pool, held_out_pools
+from fsopt.tasks.regression.reading import estimate_reading
 
 
 def _margins(pools: Pools, level: float) -> np.ndarray:
@@ -44,6 +46,9 @@ class Regressor(LearntModel):
         if "interval.margin" not in self.arrays:
             return Answers(estimates)
         return Answers(estimates, further=_ends(estimates, self.arrays["interval.margin"]))
+
+    def reading(self, prediction: Prediction, background: Background) -> Reading:
+        return estimate_reading(self.card, prediction, float(self.arrays.get("interval.level", 0)))
 
     def information(self, design: np.ndarray, sums: np.ndarray, table: Table) -> Information | None:
         residuals = table.y - sums[:, 0]

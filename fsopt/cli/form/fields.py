@@ -1,0 +1,109 @@
+"""What the form asks for, and the row that its answers make."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fsopt.datasets.cells.names import spaced
+from fsopt.datasets.cells.values import spell
+from fsopt.datasets.new_rows import as_written, read_typed_row
+from fsopt.results.model import FinalModel
+
+_NO_YES = {"0": "No (0)", "1": "Yes (1)"}
+_NO_QUESTION = re.compile(r"\b(sex|gender)\b")
+"""Of such a column, nothing tells what 0 and 1 stand for."""
+
+
+@dataclass
+class Field:
+    key: str
+    feature: str
+    typed: str
+    choices: dict[str, float] = field(default_factory=dict)
+    """What each stands for in a row. A number that is typed has none."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Of the choices that are not shown as they are."""
+    unit: str = ""
+    seen: str = ""
+    """The training range."""
+    signed: bool = False
+    typical: str = ""
+    """What a blank is filled in with."""
+    value: str = ""
+    """As it was read, or filled in."""
+    error: str = ""
+    outside: bool = False
+    imputed: bool = False
+    at_fault: bool = False
+
+    def label(self, choice: str) -> str:
+        return self.labels.get(choice, choice)
+
+
+def key_of(at: int) -> str:
+    return f"f{at}"
+
+
+def fields_of(model: FinalModel, typed: Mapping[str, str]) -> list[Field]:
+    """`typed` is by feature."""
+    card, fields, two_codes = model.card, [], _has_two_codes(model)
+    for at, feature in enumerate(card.features):
+        one = Field(key_of(at), feature, typed.get(feature, ""))
+        low, high = model.low[at], model.high[at]
+        if levels := card.levels.get(at):
+            one.choices = {level: code for code, level in enumerate(levels)}
+        elif two_codes[at]:
+            one.choices = {spell(low): low, spell(high): high}
+            if low == 0 and not _NO_QUESTION.search(spaced(feature)):
+                one.labels = _NO_YES
+        else:
+            one.unit = card.layout.units.get(feature, "")
+            if not math.isnan(low):
+                one.seen = " to ".join(_written(model, one, end) for end in (low, high))
+                one.signed = one.seen.startswith("-")
+        one.typical = _written(model, one, model.reference[at])
+        fields.append(one)
+    return fields
+
+
+def read_row(model: FinalModel, fields: list[Field]) -> np.ndarray:
+    """Gives each field its value or its error."""
+    card = model.card
+    # A choice is the model's own value, and no raw cell that the spec's codes would apply to.
+    chosen = {
+        at: one.choices[one.typed] for at, one in enumerate(fields) if one.typed in one.choices
+    }
+    cells = ["" if at in chosen else one.typed for at, one in enumerate(fields)]
+    row, errors = read_typed_row(cells, card.features, card.levels, card.layout)
+    # A phone's number keyboard has no % sign, so the one beside the field stands for it.
+    if bare := [at for at in errors if fields[at].unit == "%" and cells[at].strip()[-1:].isdigit()]:
+        cells = [f"{cell}%" if at in bare else cell for at, cell in enumerate(cells)]
+        row, errors = read_typed_row(cells, card.features, card.levels, card.layout)
+    row[list(chosen)] = list(chosen.values())
+    for at, one in enumerate(fields):
+        one.error = errors.get(at, "")
+        one.value = one.typical if one.error or np.isnan(row[at]) else _written(model, one, row[at])
+    return row
+
+
+def _written(model: FinalModel, one: Field, value: float) -> str:
+    chosen = (one.label(choice) for choice, meaning in one.choices.items() if meaning == value)
+    return next(chosen, None) or as_written(value, one.feature, model.card.layout)
+
+
+def _has_two_codes(model: FinalModel) -> np.ndarray:
+    """For each feature: whether training saw only 0 and 1, or only 1 and 2."""
+    low, high, distinct = model.low, model.high, model.summary.distinct
+    if model.card.counts or model.card.layout.normalization:
+        return np.zeros(len(low), bool)
+    two = distinct == 2
+    if np.isnan(distinct).any():
+        # A model with no summary: only of two values do the z-scores multiply to -1.
+        products = model.encoder(np.array([low, high])).prod(axis=0)
+        first_columns = np.searchsorted(model.encoder.owner, np.arange(len(low)))
+        at_an_end = (model.reference == low) | (model.reference == high)
+        two = np.isclose(products[first_columns], -1) & at_an_end
+    return two & np.isin(low, (0, 1)) & (high == low + 1)

@@ -1,0 +1,136 @@
+"""The form's page for one model, empty or with a result."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from fsopt.cli.form.fields import Field, fields_of, read_row
+from fsopt.cli.form.reasons import Reasons, reasons_for
+from fsopt.results.model import FinalModel
+from fsopt.results.model_file import Estimate
+from fsopt.results.reading import Pair, Reading
+from fsopt.results.report.words import numbers
+from fsopt.runners.predictions import drift_warning
+from fsopt.runners.standing import Standing
+
+_MOST_MODELS = 12
+_LONGEST_WORD = 24
+"""What fits on a line of a 320 px screen. A longer name may break after its separators."""
+_EXTERNAL = "What the whole method scored on the study's external test file."
+
+
+@dataclass(frozen=True)
+class Result:
+    no_answer: str = ""
+    reading: Reading | None = None
+    reasons: Reasons | None = None
+    advice: str = ""
+
+
+class Score(NamedTuple):
+    name: str
+    mean: str
+    interval: str
+
+
+class Page:
+    def __init__(self, model: FinalModel, standing: Standing, methods: list[str]) -> None:
+        """`methods` are those that the user may switch to. The page knows each by its place."""
+        self.model, self._standing, self._methods = model, standing, methods
+        self._notices = list(_notices(model, standing))
+
+    def render(self, typed: Mapping[str, str], answer: bool, fault: str = "") -> tuple[str, bool]:
+        """From the text typed for each feature. Also whether what was typed is refused."""
+        model, standing = self.model, self._standing
+        fields = fields_of(model, typed)
+        result = self._result(fields) if answer else None
+        refused = answer and result is None
+        text = _template().render(
+            card=model.card,
+            words=model.wording,
+            fields=fields,
+            result=result,
+            refused=refused,
+            fault=fault,
+            notices=self._notices,
+            standing=standing,
+            basis=_EXTERNAL if standing.is_external else model.wording.basis,
+            estimates=_estimates(standing),
+            models=_models(standing),
+            places={method: at for at, method in enumerate(self._methods)},
+        )
+        return text, refused
+
+    def _result(self, fields: list[Field]) -> Result | None:
+        """Marks the fields. None if one is wrong, or if all are blank."""
+        model, row = self.model, read_row(self.model, fields)
+        if any(one.error for one in fields) or (fields and np.isnan(row).all()):
+            return None
+        prediction = model.predict(row[None])
+        for at, one in enumerate(fields):
+            one.outside, one.at_fault = prediction.outside[0, at], prediction.at_fault[0, at]
+            one.imputed = np.isnan(row[at])
+        if why := prediction.no_answer[0]:
+            return Result(no_answer=why)
+        reading = model.reading(prediction, self._standing.background)
+        reasons = reasons_for(model, row, fields, reading.measure)
+        return Result("", reading, reasons, model.card.advice.get(prediction.values[0], ""))
+
+
+def _notices(model: FinalModel, standing: Standing) -> Iterator[Pair]:
+    """What holds for every result of this model."""
+    card, dataset = model.card, standing.background.dataset
+    if card.simulated:
+        yield "Simulated data.", "The model says nothing about real subjects."
+    if dataset and dataset.suspicions:
+        yield "Possible leak.", "The study warned that its scores may be too good. See its report."
+    if not card.features:
+        yield "Nothing was found.", "The panel is empty, so every subject gets the same answer."
+    elif standing.may_be_chance:
+        yield "It may be guessing.", "The study does not show that this model beats chance."
+    if text := drift_warning(model):
+        yield "The model has changed.", text
+
+
+def _score(name: str, estimate: Estimate) -> Score:
+    values = np.array([estimate.mean, estimate.low, estimate.high], float)
+    mean, low, high = numbers(*values)
+    return Score(name, mean, "" if np.isnan(values[1]) else f"95% interval {low} to {high}")
+
+
+def _estimates(standing: Standing) -> list[Score]:
+    estimate, first = standing.card.estimate, standing.metric
+    metrics = [first, *(one for one in standing.analysis.prominent if one.name != first.name)]
+    return [_score(one.heading, estimate[one.name]) for one in metrics if one.name in estimate]
+
+
+def _models(standing: Standing) -> list[Score]:
+    shown = {*list(standing.scores)[:_MOST_MODELS], standing.card.method}
+    return [_score(name, one) for name, one in standing.scores.items() if name in shown]
+
+
+def _breakable(text: str) -> Markup:
+    def word(one: str) -> Markup:
+        parts = re.split(r"(?<=[_+/|])", one) if len(one) > _LONGEST_WORD else [one]
+        return Markup("<wbr>").join(parts)
+
+    return Markup(" ").join(map(word, text.split(" ")))
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("fsopt.cli", "form"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["breakable"] = _breakable
+    return environment.get_template("form.html")
