@@ -27,8 +27,18 @@ _NAMES = {
     "class",
     "subgroup",
     "time_column",
+    "verdict",
+    "group",
+    "event",
+    "parameter",
+    "member",
+    "cause",
+    "reason",
+    "test",
+    "unit",
+    "note",
+    "scale",
 }
-_NAMES |= {"verdict", "group", "event", "parameter", "member", "cause", "reason", "test"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # Leading apostrophes count too, so that the one we add can always be told from the user's.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")

@@ -25,6 +25,9 @@ _JOB_CODE = (
     "algorithms/**/*.py",
     "datasets/normalizing/*.py",
     "tasks/*/*job.py",
+    "tasks/*/horizons.py",
+    "tasks/*/minimising.py",
+    "tasks/*/prognosis.py",
     "tasks/[!_]*.py",
 )
 # Docstrings and comments, as the formatter writes them. Parsing would add a tenth of a second.

@@ -83,8 +83,7 @@ class Plan:
                 for label, key in zip(self.labels, keys, strict=True)
             ],
             libraries=versions(*RECORDED),
-            platform=f"{platform.system()} {platform.machine()}, "
-            f"Python {platform.python_version()}",
+            platform=machine(),
             datasets=[dataset.info for dataset in self.datasets],
         )
 
@@ -126,6 +125,10 @@ class Plan:
                 for team in teams:
                     if methods := tuple(stage.methods[at] for at in team if by_method[at]):
                         yield Unit(stage.source, stage.kind, seed, fold, methods)
+
+
+def machine() -> str:
+    return f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
 
 
 def _info(spec: Spec, label: str, method: Method) -> MethodInfo:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import platform
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -30,6 +29,7 @@ from fsopt.results.outputs import csv_files, tables_of_store
 from fsopt.results.record import Record, pack
 from fsopt.results.store import Place
 from fsopt.runners.libraries import RECORDED, versions
+from fsopt.runners.plan import machine
 from fsopt.runners.pool import Pool
 from fsopt.runners.reporting import report_files
 from fsopt.runners.run import Finished
@@ -166,9 +166,7 @@ def _manifest(
         )
     method = next(method for method in study.methods if method.label == card.method)
     layout, content, _ = pack(record)
-    key = hashlib.sha256(f"{info.checksum}{card.method}{layout}".encode() + content).hexdigest()[
-        :24
-    ]
+    digest = hashlib.sha256(f"{info.checksum}{card.method}{layout}".encode() + content)
     return Manifest(
         name=f"{study.name}, validated on {info.name}",
         task=study.task,
@@ -186,9 +184,9 @@ def _manifest(
         seeds=[_ONLY],
         spec=study.spec,
         methods=[method.model_copy(update={"selects": False})],
-        series=[Series(dataset=info.name, method=card.method, key=key)],
+        series=[Series(dataset=info.name, method=card.method, key=digest.hexdigest()[:24])],
         libraries=versions(*RECORDED),
-        platform=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        platform=machine(),
         datasets=[info],
     )
 

@@ -16,8 +16,11 @@ from fsopt.settings import Many
 from fsopt.tasks.classification.job import ClassificationSource
 from fsopt.tasks.classification.threshold import Aim, Rule, parsed
 from fsopt.tasks.common.calibrated import CalibratedSpec
+from fsopt.tasks.common.rank_by import metric_for_uneven_errors
 from fsopt.tasks.common.spec import Dataset, Fault
 from fsopt.tasks.common.supervised import SupervisedEntry
+
+_OF_RISKS = ("brier", "average_precision")
 
 
 class ClassificationEntry(SupervisedEntry):
@@ -36,10 +39,21 @@ class ClassificationSpec(CalibratedSpec):
     threshold: Annotated[Rule | None, BeforeValidator(parsed)] = None
 
     @model_validator(mode="after")
-    def _threshold_has_risks(self) -> Self:
-        if not self.calibrate and self.threshold not in (None, "learner"):
-            raise Fault("it needs probabilities. Remove it, or calibrate: false", "threshold")
+    def _has_the_risks_that_it_needs(self) -> Self:
+        needs_risks = {
+            "threshold": self.threshold not in (None, "learner"),
+            "rank_by": (self.rank_by or "").casefold() in _OF_RISKS,
+        }
+        for key, needs in needs_risks.items():
+            if needs and not self.calibrate:
+                raise Fault("it needs probabilities. Remove it, or calibrate: false", key)
         return self
+
+    def suited_metric(self, datasets: list[Dataset]) -> str:
+        """Accuracy rewards never naming a rare class, and an aim gives it up on purpose."""
+        if isinstance(self.threshold, Aim) or any(one.info.imbalanced for one in datasets):
+            return metric_for_uneven_errors(datasets, self.seeds[0])
+        return ""
 
     def prepared(self, table: Table, methods: list[Method]) -> list[Dataset]:
         if isinstance(self.threshold, Aim) and len(table.classes) > 2:

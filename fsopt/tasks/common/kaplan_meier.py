@@ -80,11 +80,16 @@ def curves_by_group(
     return blocks
 
 
+def relative_hazards(risk: np.ndarray) -> np.ndarray:
+    """With the highest at 1, so that none overflows, and none at 0, so that a sum may divide."""
+    return np.exp(risk - risk.max()) + 1e-150
+
+
 def score_residuals(
     Z: np.ndarray, risk: np.ndarray, time: np.ndarray, event: np.ndarray
 ) -> np.ndarray:
     """Each row's pull on the coefficients of Cox's model (Lin and Wei 1989), in Breslow's form."""
-    place, hazard = np.unique(time, return_inverse=True)[1], np.exp(risk - risk.max()) + 1e-150
+    place, hazard = np.unique(time, return_inverse=True)[1], relative_hazards(risk)
     sums = np.array([np.bincount(place, hazard * column) for column in (1, *Z.T)]).T
     sums = sums[::-1].cumsum(axis=0)[::-1]
     means, jumps = sums[:, 1:] / sums[:, :1], np.bincount(place, event)[:, None] / sums[:, :1]

@@ -10,10 +10,8 @@ from fsopt.tasks.common.supervised_job import SupervisedSource
 from fsopt.tasks.common.task import Task
 
 
-def suited_metric(datasets: Sequence[Dataset], seed: int) -> str:
-    """Where one class is rare, accuracy rewards never naming it."""
-    if not any(dataset.info.imbalanced for dataset in datasets):
-        return ""
+def metric_for_uneven_errors(datasets: Sequence[Dataset], seed: int) -> str:
+    """In place of accuracy, which counts a miss and a false alarm alike."""
     # With under two subjects in a fold, AUC would rest on the few folds that have a pair.
     roomy = all(2 * len(d.info.folds) <= (d.info.subjects or d.info.rows) for d in datasets)
     return "auc" if roomy and all(has_pairs(dataset, seed) for dataset in datasets) else "mcc"

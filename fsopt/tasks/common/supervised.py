@@ -23,7 +23,7 @@ from fsopt.results.manifest import DatasetInfo, MethodInfo
 from fsopt.results.roles import BASELINE, FORCED
 from fsopt.settings import Many
 from fsopt.tasks.common.baseline import baselines, check_columns, holding, is_baseline
-from fsopt.tasks.common.rank_by import checked_metric, suited_metric
+from fsopt.tasks.common.rank_by import checked_metric
 from fsopt.tasks.common.shift import shift_notes
 from fsopt.tasks.common.spec import (
     LEAKY_SUFFIX,
@@ -155,7 +155,11 @@ class SupervisedSpec(TableSpec):
     def headline(self, datasets: list[Dataset], task: Task) -> str:
         if self.rank_by:
             return checked_metric(self.rank_by, datasets, self.seeds[0], task)
-        return suited_metric(datasets, self.seeds[0])
+        return self.suited_metric(datasets)
+
+    def suited_metric(self, datasets: list[Dataset]) -> str:
+        """Where the task's usual one would mislead."""
+        return ""
 
     def datasets(self, methods: list[Any], folder: Path) -> list[Dataset]:
         datasets = super().datasets(methods, folder)

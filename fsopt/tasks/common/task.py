@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from fsopt.tasks.common.spec import Spec
 
 SELECTION_TABLES = "selections feature_frequency stability fronts final_models"
-SUPERVISED_TABLES = f"{SELECTION_TABLES} predictions tuned weights permutations permutation_tests"
-SUPERVISED_TABLES += " sizes substitutes cohort sample_size shift subgroups winner added_value"
-SUPERVISED_TABLES += " external coefficients effects importance"
+SUPERVISED_TABLES = (
+    f"{SELECTION_TABLES} predictions tuned weights permutations permutation_tests sizes "
+    "substitutes cohort sample_size shift subgroups winner added_value external coefficients "
+    "effects importance"
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ import numpy as np
 from fsopt.algorithms.hazards import Timeline
 from fsopt.algorithms.stored import Arrays
 from fsopt.results.jobs import Jobs
+from fsopt.tasks.common.kaplan_meier import relative_hazards
 from fsopt.tasks.common.pools import Pools, final_pool, held_out_pools
 from fsopt.tasks.survival.prognosis import logs_at, survival_of
 
@@ -45,7 +46,7 @@ def _log_hazard(
     Unlike Breslow's, it is Kaplan and Meier's curve when risks are equal, however many times tie.
     """
     times, place = np.unique(time, return_inverse=True)
-    hazard = np.exp(risk - risk.max()) + 1e-150
+    hazard = relative_hazards(risk)
     at_risk = np.bincount(place, hazard)[::-1].cumsum()[::-1]
     ended, of_ended = np.bincount(place, event), np.bincount(place, hazard * event)
     some = ended > 0

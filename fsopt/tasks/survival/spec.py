@@ -18,7 +18,6 @@ from fsopt.tasks.common.rank_by import has_pairs
 from fsopt.tasks.common.spec import Dataset
 from fsopt.tasks.common.supervised import SupervisedEntry
 from fsopt.tasks.common.tables import cohorts
-from fsopt.tasks.common.task import Task
 from fsopt.tasks.survival.horizons import check_horizons, horizon_notes, usual_horizons, written
 from fsopt.tasks.survival.job import SurvivalSource
 from fsopt.wording import listed
@@ -42,10 +41,9 @@ class SurvivalSpec(CalibratedSpec):
     def target_of(self, table: Table) -> Survival:
         return Survival.of(np.asarray(table.times), np.asarray(table.events))
 
-    def headline(self, datasets: list[Dataset], task: Task) -> str:
+    def suited_metric(self, datasets: list[Dataset]) -> str:
         """C needs pairs within a test fold, which leaving one out has not."""
-        ranks = self.rank_by or all(has_pairs(dataset, self.seeds[0]) for dataset in datasets)
-        return super().headline(datasets, task) if ranks else "brier"
+        return "" if all(has_pairs(dataset, self.seeds[0]) for dataset in datasets) else "brier"
 
     def prepared(self, table: Table, methods: list[Method]) -> list[Dataset]:
         datasets, (development, external) = super().prepared(table, methods), cohorts(table)

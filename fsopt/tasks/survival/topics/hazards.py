@@ -8,7 +8,7 @@ import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.marks import REFERENCE, draw_ranges
-from fsopt.results.report.figures.sheet import BLUE, Drawing, Sheet
+from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import MOST_TABLED_DATASETS, Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.topic import Section, Topic
@@ -46,7 +46,7 @@ class HazardRatios(Topic):
         sheet = Sheet([dataset], x="Hazard ratio", rows=names, right=1.1, wide=False)
         (panel,), (centre, low, high) = sheet.panels, logs[shown].T
         draw_ranges(panel, low, high)
-        panel.plot(centre, range(len(centre)), "s", color=BLUE)
+        panel.plot(centre, range(len(centre)), "s", color=study.colour(method))
         panel.axvline(0, **REFERENCE)
         reach = max(np.nanmax(np.abs(logs[shown])), np.log(_TICKS[0]))
         tick = max(one for one in _TICKS if np.log(one) <= reach)
@@ -71,7 +71,7 @@ class HazardRatios(Topic):
             f"Of {len(terms):,} terms, the largest." if len(shown) < len(terms) else "",
         )
         name = study.stem("hazard_ratios", dataset.name, method)
-        return sheet.finish(name, f"Hazard ratios of {method}", caption)
+        return sheet.finish(name, f"Hazard ratios of {study.called(method)}", caption)
 
 
 def _ratio(value: float) -> str:
@@ -107,7 +107,7 @@ class ProportionalHazards(Topic):
                 )
                 yield Exhibit(
                     study.stem("proportional_hazards", dataset.name, method),
-                    f"Check of proportional hazards in {method} on {dataset.name}",
+                    f"Check of proportional hazards in {study.called(method)} on {dataset.name}",
                     ["Feature", "Chi-square", "df", "p", "p, Holm"],
                     [cells],
                     note,

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import GREY
 from fsopt.results.report.figures.marks import (
     REFERENCE,
     draw_lines,
@@ -16,7 +17,7 @@ from fsopt.results.report.figures.marks import (
     line_keys,
     line_style,
 )
-from fsopt.results.report.figures.sheet import GREY, Drawing, Sheet
+from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import Score
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.tables.scores import mean_and_interval
@@ -27,8 +28,12 @@ from fsopt.tasks.survival.horizons import written
 from fsopt.wording import listed
 
 _MOST_LINES, _MOST_PANELS = 3, 4
-_COLUMNS = {"observed_risk": "Observed risk", "observed_to_expected": "Observed / predicted"}
-_COLUMNS |= {"auc": "AUC", "brier": "Brier score"}
+_COLUMNS = {
+    "observed_risk": "Observed risk",
+    "observed_to_expected": "Observed / predicted",
+    "auc": "AUC",
+    "brier": "Brier score",
+}
 Keys = list[tuple[Artist, str]]
 Panels = dict[str, dict[int, pd.DataFrame]]
 """By title, and then by the style of each method's line."""

@@ -52,7 +52,9 @@ class RiskGroups(Topic):
                 "They are those of one seed." if study.manifest.seeds[1:] else "",
             )
             name = study.stem("kaplan_meier", dataset.name)
-            yield sheet.finish(name, f"Survival in the risk groups of {method}", caption)
+            yield sheet.finish(
+                name, f"Survival in the risk groups of {study.called(method)}", caption
+            )
 
 
 TOPICS = (RiskGroups,)

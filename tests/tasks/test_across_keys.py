@@ -1,0 +1,52 @@
+"""What must hold where the keys of a spec, or the parts of a task, meet."""
+
+import ast
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import fsopt
+from fsopt.errors import InputError
+from fsopt.results.files import csv_bytes, read_csv
+from fsopt.runners.jobs import _JOB_CODE
+from fsopt.runners.plan import Plan
+from fsopt.runners.spec_file import load_spec
+
+EVEN = {"dataset": "breast_cancer"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "headline"),
+    [
+        ({}, ""),
+        ({"threshold": {"sensitivity": 0.9}}, "auc"),
+        ({"threshold": {"risk": 0.2}, "rank_by": "npv"}, "npv"),
+    ],
+)
+def test_an_aim_for_the_threshold_is_not_judged_by_accuracy(keys, headline):
+    assert Plan(load_spec(EVEN | keys)).manifest.headline == headline
+
+
+@pytest.mark.parametrize("metric", ["Brier", "average_precision"])
+def test_ranking_by_risks_needs_risks(metric):
+    with pytest.raises(InputError, match=r"rank_by.* needs probabilities"):
+        load_spec(EVEN | {"rank_by": metric, "calibrate": False})
+
+
+def test_a_change_to_what_a_job_imports_from_a_task_runs_it_again():
+    package = Path(fsopt.__file__).parent
+    watched = {file for pattern in _JOB_CODE for file in package.glob(pattern)}
+    imported = {
+        package.parent / f"{node.module.replace('.', '/')}.py"
+        for job in package.glob("tasks/*/*job.py")
+        for node in ast.walk(ast.parse(job.read_text("utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("fsopt.tasks.")
+    }
+    assert imported and imported <= watched
+
+
+def test_a_text_column_that_is_empty_throughout_is_read_as_text(tmp_path):
+    frame = pd.DataFrame({"feature": ["007"], "unit": [""], "note": [""], "scale": [""]})
+    (file := tmp_path / "table.csv").write_bytes(csv_bytes(frame))
+    assert read_csv(file).to_dict() == frame.to_dict()
