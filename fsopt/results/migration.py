@@ -1,4 +1,8 @@
-"""From format 1 to format 2. Each part is converted once, when it is first opened."""
+"""From older formats to today's. Each part is converted once, when it is first opened.
+
+Format 3 only adds to format 2. It has its own number because an older fsopt would apply its models
+without their calibration, threshold and normalising.
+"""
 
 import json
 from contextlib import suppress
@@ -26,6 +30,12 @@ _ARRAYS |= dict.fromkeys(["actual", "predicted", "scores", "curve"], "<f8")
 
 def migrated(manifest: Manifest, store: Store, folder: Path) -> Manifest:
     """Converts the store and the models. Writing the manifest that comes back ends the change."""
+    if manifest.format_version == 1:
+        manifest = _from_format_1(manifest, store, folder)
+    return manifest.model_copy(update={"format_version": FORMAT_VERSION})
+
+
+def _from_format_1(manifest: Manifest, store: Store, folder: Path) -> Manifest:
     store.convert(_packed)
     for name in manifest.data_files:
         if Path(name).parent == Path(MODELS):
@@ -35,7 +45,7 @@ def migrated(manifest: Manifest, store: Store, folder: Path) -> Manifest:
         if dataset.validation == "external":
             dataset.notes.append("This run's final models were fitted on the test file too.")
     unit = "function" if manifest.task == "functions" else "dataset"
-    return manifest.model_copy(update={"format_version": FORMAT_VERSION, "unit": unit})
+    return manifest.model_copy(update={"unit": unit})
 
 
 def _packed(row: dict[str, Any]) -> Packed:
@@ -55,7 +65,7 @@ def migrated_model(path: Path) -> tuple[Card, dict[str, np.ndarray]]:
     """Format 1 held a recipe and its training rows, which are fitted here for the last time."""
     with opened(path) as (keys, file):
         card, old = Card.model_validate(keys | {"format_version": FORMAT_VERSION}), dict(file)
-        if keys["format_version"] == FORMAT_VERSION:
+        if keys["format_version"] > 1:
             return card, old
         X = old["X"]
         categorical = np.isin(np.arange(X.shape[1]), list(card.levels))
