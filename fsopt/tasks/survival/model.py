@@ -7,10 +7,12 @@ import numpy as np
 from fsopt.algorithms.hazards import Timeline
 from fsopt.datasets.table import Table
 from fsopt.results.explanation import Explained, Information
-from fsopt.results.model import Answers, LearntModel, Wording
+from fsopt.results.model import Answers, LearntModel, Prediction, Wording
+from fsopt.results.reading import Background, Reading
 from fsopt.results.record import Record
 from fsopt.tasks.common.kaplan_meier import score_residuals
 from fsopt.tasks.survival.prognosis import PROGNOSIS, column_name, risk_groups, survival_of
+from fsopt.tasks.survival.reading import survival_reading
 
 EVENTS_A_TERM = 2
 """With fewer, the penalty and not the data sets a coefficient, and Wald's theory is void."""
@@ -21,10 +23,10 @@ class Prognosis(LearntModel):
 
     @property
     def wording(self) -> Wording:
-        return Wording(
-            subject=f"survival without {self.card.target}",
-            result="Risk score (0 is average, and higher means an earlier event)",
-        )
+        return Wording(subject=f"survival without {self.card.target}")
+
+    def reading(self, prediction: Prediction, background: Background) -> Reading:
+        return survival_reading(self.card.target, self.arrays, prediction)
 
     @property
     def explained(self) -> Explained:
