@@ -57,6 +57,7 @@ class Measured:
         """Whole seeds by blocks: how a pooled metric moves when that block is left out."""
         if not (pooled := [metric for metric in metrics if isinstance(metric, PooledMetric)]):
             return
+        self.of_skill = [metric for metric in pooled if metric.chance is not None]
         self.per_seed |= {metric.name: np.empty(0) for metric in pooled}
         counted = jobs.in_whole_seed[jobs.row_job]
         if within is None:

@@ -91,8 +91,10 @@ class PooledMetric(Metric):
     """Its last axis is the cells. Metrics that share this function share one call of it."""
     value: Callable[[np.ndarray], np.ndarray]
     """From those sums, with any axes in place of the cells. NaN where it is undefined."""
-    by_size: bool = True
-    """Whether it is worth its cost at each size of a panel."""
+    by_size: Literal["always", "as headline", "never"] = "always"
+    """When it is measured at each size of a panel. Some cost too much, or need a final model."""
+    needs_skill: bool = False
+    """Whether it is too wild for an interval where resampled models may not beat chance."""
     undefined: float = math.nan
     """What stands where no study defines it."""
     rows_per_term: int = 1

@@ -42,9 +42,19 @@ def reuse_factor(result: Measured, perfect: float, at_chance: float) -> float:
     return at_chance + (perfect - at_chance) * result.strength
 
 
+def _shows_skill(result: Measured) -> bool:
+    return any(
+        interval(result, metric, float(defined_mean(result.per_seed[metric.name])))[0]
+        > (metric.chance or 0)
+        for metric in result.of_skill
+    )
+
+
 def interval(result: Measured, metric: PooledMetric, mean: float) -> tuple[float, float]:
     values, shifts = result.per_seed[metric.name], result.shifts[metric.name]
     if result.blocks < 2 or np.isnan(values).all():
+        return np.nan, np.nan
+    if metric.needs_skill and reuses_rows(result) and not _shows_skill(result):
         return np.nan, np.nan
     variance = float(
         sampling_variance(values, shifts, result.blocks, result.jobs.dataset.resampled)

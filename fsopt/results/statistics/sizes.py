@@ -18,7 +18,9 @@ def sizes(jobs: Jobs, analysis: Analysis, blocks: np.ndarray) -> Iterator[Block]
     if LADDER_SIZES not in first or not len(jobs.whole_seeds):
         return
     metrics = [
-        metric for metric in analysis.metrics if isinstance(metric, PooledMetric) and metric.by_size
+        metric
+        for metric in analysis.metrics
+        if isinstance(metric, PooledMetric) and _is_wanted(metric, analysis.headline)
     ]
     names = [name for name in jobs.arrays if name.startswith(LADDER)]
     for rung, size in enumerate(first[LADDER_SIZES].tolist()):
@@ -27,5 +29,7 @@ def sizes(jobs: Jobs, analysis: Analysis, blocks: np.ndarray) -> Iterator[Block]
         for row in summary(result, metrics):
             figures = {key: row[key] for key in ("metric", "mean", "ci_low", "ci_high")}
             yield jobs.names | {"n_features": size} | figures
-        if analysis[analysis.headline] not in metrics:  # Tables of the sizes have its column.
-            yield jobs.names | {"n_features": size, "metric": analysis.headline}
+
+
+def _is_wanted(metric: PooledMetric, headline: str) -> bool:
+    return metric.by_size == "always" or (metric.by_size, metric.name) == ("as headline", headline)

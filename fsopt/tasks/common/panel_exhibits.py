@@ -25,6 +25,9 @@ def _ladders(study: Study, dataset: DatasetInfo, metric: str) -> dict[str, pd.Da
 
 
 def size_table(study: Study, metrics: list[str]) -> Exhibit:
+    if len(found := study.rows("sizes")):
+        metrics = [metric for metric in metrics if (found["metric"] == metric).any()]
+
     def rows_of(dataset: DatasetInfo) -> Rows:
         rows: Rows = []
         by_metric = [_ladders(study, dataset, metric) for metric in metrics]

@@ -110,7 +110,7 @@ def _running(values: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 
 _of_risks = partial(PooledMetric, shown="in files")
-_line = partial(_of_risks, best="ideal", compared=False, by_size=False, reuse=(1.0, 1.0))
+_line = partial(_of_risks, best="ideal", compared=False, by_size="never", reuse=(1.0, 1.0))
 
 METRICS = (
     _of_risks(
@@ -129,6 +129,7 @@ METRICS = (
         ideal=1,
         sums=partial(_recalibration, held=False),
         value=_slope,
+        needs_skill=True,
     ),
     _line(
         name="calibration_intercept",
@@ -140,7 +141,7 @@ METRICS = (
         name="average_precision",
         label="average precision",
         bounds=(0, 1),
-        by_size=False,
+        by_size="as headline",
         sums=_precisions,
         value=lambda sums: defined_mean(ratio(sums[1], sums[0]), axis=0),
         interval="share",

@@ -59,7 +59,7 @@ def _mean(sums: np.ndarray) -> np.ndarray:
     return ratio(sums[1], sums[0])
 
 
-_of_risks = partial(PooledMetric, value=_mean, by_size=False)
+_of_risks = partial(PooledMetric, value=_mean, by_size="never")
 _brier = partial(
     _of_risks, name="brier", best="low", bounds=(0, 1), interval="log", reuse=(1.3, 1.3)
 )
@@ -89,5 +89,5 @@ def risks_at(horizon: float) -> list[PooledMetric]:
 
 METRICS = (
     _brier(label="integrated Brier score", shown="everywhere", sums=_integrated),
-    _of_bias(name="calibration_slope", label="calibration slope", sums=_slopes),
+    _of_bias(name="calibration_slope", label="calibration slope", sums=_slopes, needs_skill=True),
 )
