@@ -2,14 +2,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# uv leaves byte-compiling to the first import, which the tests' many processes must not repeat.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench paper clean
 
 run: $(VENV)/.core
 	$(BIN)/fsopt run configs/ph_mice.yaml
 
+# Files go out whole and in order: each builds its fixtures once, and tests/algorithms has filled
+# numba's cache before pools of workers need it.
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -37,6 +41,8 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
+# uv installs these 1.5 GB several times faster than pip.
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet "uv>=0.14"
+	$(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python --editable ".[dev]"
 	touch $@

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -50,6 +51,30 @@ class Command:
 @pytest.fixture
 def fsopt_cli(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture
+def fsopt_inline(tmp_path, monkeypatch, capsys):
+    """The command line in this process, whose libraries and workers are loaded already.
+
+    A run takes two seconds less than by `fsopt_cli`, which is for tests that need a new process.
+    """
+    from fsopt.cli import app
+
+    def call(*arguments, status=0):
+        words = ["fsopt", *map(str, arguments)]
+        capsys.readouterr()
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+            patch.chdir(tmp_path)
+            patch.setattr(sys, "argv", words)
+            patch.setattr(app, "collect_garbage_seldom", lambda: None)
+            patch.setattr(signal, "signal", lambda *_: None)
+            app.main()
+        done = subprocess.CompletedProcess(words, ended.value.code, *capsys.readouterr())
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return call
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ VARIANTS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "cp1252": CLEAN.encode("cp1252"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "titles": "Ward 3, spring\n\nExported,today\n" + CLEAN,
     "padded title": "Ward 3,,,\n,,,\n" + CLEAN,
     "sep line": "sep=;\n" + EUROPEAN,
@@ -122,7 +122,7 @@ def test_cells_far_below_the_head_follow_the_same_rules(load):
         ("a,b,y\n1,2,0\n3,1\n4,5,1\n", "row 3: it has 2 cells"),
         ("a,b,y\n1,5,2,0\n3,5,1,1\n", "row 2: it has 4 cells"),
         ('a,b,y\n1,"2,0\n3,4,1\n5,6,1\n', "stray separator or quote"),
-        (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be read"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not CSV"),
         ("<html><table></table></html>", "web page"),
     ],
@@ -143,7 +143,7 @@ def test_limits(load, monkeypatch):
         load("a,y\n" + "1,0\n" * (limits.MAX_ROWS + 1))
     monkeypatch.setattr(files, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="limit of 1 GiB"):
-        load(gzip.compress(CLEAN.encode() * 100))
+        load(gzip.compress(CLEAN.encode() * 100, mtime=0))
 
 
 shared_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from dcurves import dca
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit
@@ -108,18 +107,18 @@ def test_the_curves_equal_scikit_learns_and_dcurves(study):
     y, risk = rows["actual"].astype(int), rows["probability"]
     observed, mean = calibration_curve(y, risk, n_bins=10, strategy="quantile")
     np.testing.assert_allclose(calibration[["observed", "probability"]].T, [observed, mean])
-    expected = dca(
+    precision, recall, cuts = precision_recall_curve(y, risk)
+    at = np.searchsorted(cuts, precisions["threshold"])
+    np.testing.assert_allclose(precisions["precision"], precision[at])
+    assert (recall[at] >= precisions["recall"] - 1e-9).all()
+    assert (recall[at + 1] < precisions["recall"]).all()
+    expected = pytest.importorskip("dcurves").dca(
         pd.DataFrame({"y": y, "risk": risk}), "y", ["risk"], list(decisions["threshold"])
     )
     for model, column in ("risk", "net_benefit"), ("all", "treat_all"):
         np.testing.assert_allclose(
             decisions[column], expected[expected["model"] == model]["net_benefit"], atol=1e-12
         )
-    precision, recall, cuts = precision_recall_curve(y, risk)
-    at = np.searchsorted(cuts, precisions["threshold"])
-    np.testing.assert_allclose(precisions["precision"], precision[at])
-    assert (recall[at] >= precisions["recall"] - 1e-9).all()
-    assert (recall[at + 1] < precisions["recall"]).all()
 
 
 @pytest.mark.parametrize("aim", ["sensitivity", "specificity", "risk"])

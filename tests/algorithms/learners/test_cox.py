@@ -5,10 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lifelines import CoxPHFitter
-from sksurv.linear_model import CoxPHSurvivalAnalysis
-from sksurv.metrics import concordance_index_censored
-from sksurv.util import Surv
 from statsmodels.duration.hazard_regression import PHReg
 
 from fsopt.algorithms.concordance import concordant_pairs
@@ -35,10 +31,11 @@ def slopes_of(Z, target, l2):
     ("rows", "columns", "censoring", "l2"), [(120, 4, 2, 1), (200, 3, 12, 1e-6), (30, 45, 0.3, 2)]
 )
 def test_coefficients_and_survival_equal_scikit_survivals(rows, columns, censoring, l2):
+    linear_model = pytest.importorskip("sksurv.linear_model")
     Z, target = cohort(rows, columns, censoring)
     Z += 1
-    oracle = CoxPHSurvivalAnalysis(l2, ties="efron", tol=1e-13)
-    oracle.fit(Z, Surv.from_arrays(target.event, target.time))
+    oracle = linear_model.CoxPHSurvivalAnalysis(l2, ties="efron", tol=1e-13)
+    oracle.fit(Z, np.rec.fromarrays([target.event, target.time]))
     model = Cox(l2=l2).fit(Examples(Z, target), 0)
     np.testing.assert_allclose(model.steps[0].weights[:, 0], oracle.coef_, atol=1e-6)
     risk = model.outputs(Z)[:, 0]
@@ -50,7 +47,7 @@ def test_coefficients_and_survival_equal_scikit_survivals(rows, columns, censori
 def test_information_and_schoenfeld_residuals_equal_lifelines():
     Z, target = cohort()
     frame = pd.DataFrame(Z).assign(time=target.time, event=target.event)
-    oracle = CoxPHFitter().fit(frame, "time", "event")
+    oracle = pytest.importorskip("lifelines").CoxPHFitter().fit(frame, "time", "event")
     given = Z, oracle.params_.to_numpy(), target.time, target.event
     np.testing.assert_allclose(np.linalg.inv(information(*given)), oracle.variance_matrix_, 1e-4)
     rows, residuals = schoenfeld_residuals(*given)
@@ -119,12 +116,13 @@ def test_each_rows_pairs_equal_a_count_of_all_pairs(rows, seed):
 
 @pytest.mark.parametrize("most_listed", [0, 10**6])
 def test_the_searchs_losses_compare_rows_within_folds(most_listed, monkeypatch):
+    metrics = pytest.importorskip("sksurv.metrics")
     monkeypatch.setattr("fsopt.algorithms.targets.survival_losses._MOST_LISTED", most_listed)
     Z, target = cohort()
     risks, sizes = Z.T.round(1), np.array([50, 70])
     folds = [(target.rows(rows), risks[0, rows]) for rows in np.split(np.arange(120), [50])]
     counts = sum(
-        np.array(concordance_index_censored(fold.event, fold.time, risk)[1:4])
+        np.array(metrics.concordance_index_censored(fold.event, fold.time, risk)[1:4])
         for fold, risk in folds
     )
     harrell = counts @ [1, 0, 0.5] / counts.sum()

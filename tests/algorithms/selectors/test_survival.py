@@ -2,9 +2,6 @@
 
 import numpy as np
 import pytest
-from sksurv.linear_model import CoxnetSurvivalAnalysis
-from sksurv.metrics import concordance_index_censored
-from sksurv.util import Surv
 
 from fsopt.algorithms.catalogue import choose
 from fsopt.algorithms.feature_selector import FeatureSelector
@@ -52,21 +49,23 @@ def test_one_event_is_enough_to_run(name):
 
 
 def test_the_lasso_equals_coxnet():
+    linear_model = pytest.importorskip("sksurv.linear_model")
     data = cohort()
     X, target = data.X[:, :2] @ np.eye(2, 8) + data.X[:, 4:12], data.target
-    oracle = CoxnetSurvivalAnalysis(alphas=[0.05], l1_ratio=1.0, tol=1e-12)
-    oracle.fit(X, Surv.from_arrays(target.event, target.time))
+    oracle = linear_model.CoxnetSurvivalAnalysis(alphas=[0.05], l1_ratio=1.0, tol=1e-12)
+    oracle.fit(X, np.rec.fromarrays([target.event, target.time]))
     model = penalised_model(np.c_[np.ones(len(X)), X], target, target.row_weights, 1)
     model.fit(0.05, 0)
     np.testing.assert_allclose(model.weights[0, 1:], oracle.coef_[:, 0], atol=2e-3)
 
 
 def test_noise_ranks_new_rows_by_chance_and_an_empty_panel_ties_them():
+    metrics = pytest.importorskip("sksurv.metrics")
     data, method = cohort(600, effect=0), method_of("recommended")
     trainer, test = Trainer(data.rows(np.arange(100)), (0,)), data.rows(np.arange(100, 600))
     selection, cox = trainer.select(method), method.learner.value
     for _, risks in trainer.ladder(method, cox, selection.ranking, test.X).values():
-        c = concordance_index_censored(test.target.event, test.target.time, risks[:, 0])[0]
+        c = metrics.concordance_index_censored(test.target.event, test.target.time, risks[:, 0])[0]
         assert c == pytest.approx(0.5, abs=0.06)
     assert not trainer.fit(cox, np.zeros(30, dtype=bool)).outputs(test.X[:, :0]).any()
 
@@ -78,9 +77,10 @@ def test_other_parts_refuse_survival(parts):
 
 
 def test_the_estimator_takes_columns_or_a_structured_array():
+    util = pytest.importorskip("sksurv.util")
     data = cohort()
     target = data.target
-    for y in target.values, Surv.from_arrays(target.event, target.time):
+    for y in target.values, util.Surv.from_arrays(target.event, target.time):
         assert FeatureSelector(task="survival").fit(data.X, y).support_[:2].all()
     with pytest.raises(ValueError, match="the time, then"):
         FeatureSelector(task="survival").fit(data.X, target.values[:, ::-1])
