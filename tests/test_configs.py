@@ -16,15 +16,19 @@ NAMES = [name for name in shipped_specs() if name != "p4_geo"]
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_it_runs(name, fsopt_cli, tmp_path):
+def test_it_runs(name, fsopt_inline, tmp_path):
     spec = load_spec(name).spec
     if "cec" in str(getattr(spec, "functions", "")):
         pytest.importorskip("minionpy")
     changes = ["seeds=2", "report=false"]
-    changes += ["search.evaluations=40"] * (spec.task != "regression")
-    changes += ["folds=2"] * ("folds" in spec.model_fields_set)
+    if spec.task != "regression":
+        changes.append("search.evaluations=40")
+    if "folds" in spec.model_fields_set:
+        changes.append("folds=2")
     changes += SMALLER.get(name, [])
-    fsopt_cli("run", name, "-o", "out", *(word for change in changes for word in ("--set", change)))
+    fsopt_inline(
+        "run", name, "-o", "out", *(word for change in changes for word in ("--set", change))
+    )
     manifest = json.loads((tmp_path / "out" / "manifest.json").read_text())
     assert manifest["jobs"]["finished"] == manifest["jobs"]["planned"]
     summary = pd.read_csv(tmp_path / "out" / "summary.csv").dropna(subset="mean")

@@ -111,7 +111,7 @@ def test_spec(text, workplace):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.stem
 )
-def test_commands(page, workplace, fsopt_cli):
+def test_commands(page, workplace, fsopt_cli, fsopt_inline):
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if arguments[0] == "serve":
@@ -120,7 +120,7 @@ def test_commands(page, workplace, fsopt_cli):
                 server.terminate()
             assert "http://127.0.0.1:" in announcement
         elif program == "fsopt":
-            assert fsopt_cli(*arguments).returncode == 0
+            assert fsopt_inline(*arguments).returncode == 0
         elif program == "make":  # CI itself runs the targets that set up an environment.
             subprocess.run(["make", "--dry-run", *arguments], cwd=ROOT, check=True)
         else:

@@ -11,7 +11,8 @@ import pytest
 from fsopt.algorithms.catalogue import REGISTRIES
 
 COLUMNS = {
-    "metrics": "dataset method seed fold accuracy sensitivity specificity mcc precision f1 auc "
+    "metrics": "dataset method seed fold accuracy sensitivity specificity mcc precision npv f1 "
+    "auc brier calibration_slope calibration_intercept average_precision "
     "n_features fitness evaluations",
     "summary": "dataset method metric mean sd ci_low ci_high",
     "predictions": "dataset method seed fold sample actual predicted score",
@@ -66,9 +67,9 @@ def test_one_bad_spec_is_reported_before_any_starts(fsopt_cli, tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-def test_several_specs_get_a_folder_each_and_a_name_stays_inside(fsopt_cli, tmp_path):
+def test_several_specs_get_a_folder_each_and_a_name_stays_inside(fsopt_inline, tmp_path):
     (tmp_path / "odd.yaml").write_text("name: ../[bold]x\ndataset: wine\noptimizer: none")
-    done = fsopt_cli(
+    done = fsopt_inline(
         "run", "smoke", "odd.yaml", "-o", "out", "--set", "seeds=1", "--set", "report=no"
     )
     assert sorted(folder.name for folder in (tmp_path / "out").iterdir()) == ["bold_x", "smoke"]
@@ -112,7 +113,7 @@ def test_from_a_spreadsheet_to_a_prediction(fsopt_cli, planted_csv, tmp_path):
     assert set(predicted["method"]) == {"recommended+kelm"}
 
 
-def test_list_names_everything(fsopt_cli):
+def test_list_names_everything(fsopt_cli, fsopt_inline):
     everything = fsopt_cli("list").stdout
     assert all(name in everything for registry in REGISTRIES.values() for name in registry)
     for what, expected in (
@@ -121,7 +122,7 @@ def test_list_names_everything(fsopt_cli):
         ("functions", "Rastrigin"),
         ("configs", "Table 4"),
     ):
-        assert expected in fsopt_cli("list", what).stdout
+        assert expected in fsopt_inline("list", what).stdout
 
 
 @pytest.mark.parametrize(

@@ -20,13 +20,17 @@ def table(rows=90, seed=0):
     return frame, frame["f0"] + frame["f1"] + rng.normal(size=rows)
 
 
-def run(fsopt_cli, frame, dataset=(), **spec):
-    frame.to_csv(fsopt_cli.folder / "data.csv", index=False)
-    spec = {"dataset": {"path": "data.csv", **dict(dataset)}, "seeds": 3, "report": False} | spec
-    (fsopt_cli.folder / "spec.yaml").write_text(json.dumps(spec))
-    fsopt_cli("run", "spec.yaml", "-o", "out")
-    files = (fsopt_cli.folder / "out").glob("*.csv")
-    return {file.stem: pd.read_csv(file, float_precision="round_trip") for file in files}
+@pytest.fixture
+def run(fsopt_inline, tmp_path):
+    def run(frame, dataset=(), **keys):
+        frame.to_csv(tmp_path / "data.csv", index=False)
+        spec = {"dataset": {"path": "data.csv", **dict(dataset)}, "seeds": 3, "report": False}
+        (tmp_path / "spec.yaml").write_text(json.dumps(spec | keys))
+        fsopt_inline("run", "spec.yaml", "-o", "out")
+        files = (tmp_path / "out").glob("*.csv")
+        return {file.stem: pd.read_csv(file, float_precision="round_trip") for file in files}
+
+    return run
 
 
 def assert_summary(tables, method, by_seed):
@@ -56,7 +60,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_predictions_give_the_summary(case, fsopt_cli, oracle):
+def test_predictions_give_the_summary(case, run, oracle):
     cuts, dataset, spec = CASES[case]
     frame, signal = table()
     frame["y"] = np.digitize(signal, cuts) if cuts else (signal + 10).round(4)
@@ -64,7 +68,7 @@ def test_predictions_give_the_summary(case, fsopt_cli, oracle):
         frame["site"] = np.repeat(["north", "south", "east"], [45, 25, 20])
     if "woa" in spec.get("optimizer", ()):
         spec = spec | {"search": {"evaluations": 40}}
-    tables = run(fsopt_cli, frame, dataset | {"target": "y"}, **spec)
+    tables = run(frame, dataset | {"target": "y"}, **spec)
     classes = [str(code) for code in range(len(cuts) + 1)] if cuts else []
     for method, rows in tables["predictions"].groupby("method"):
         assert_summary(tables, method, [oracle(one, classes) for _, one in rows.groupby("seed")])
@@ -78,9 +82,9 @@ def test_predictions_give_the_summary(case, fsopt_cli, oracle):
         assert list(map(list, folds)) == [["north"], ["south"], ["east"]]
 
 
-def test_assignments_give_the_summary_of_clusters(fsopt_cli):
+def test_assignments_give_the_summary_of_clusters(run):
     frame, _ = table()
-    tables = run(fsopt_cli, frame, task="clustering", clusters=3, search={"evaluations": 500})
+    tables = run(frame, task="clustering", clusters=3, search={"evaluations": 500})
     labels = [rows["cluster"].to_numpy() for _, rows in tables["assignments"].groupby("seed")]
     by_seed = []
     for own, (_, kept) in zip(labels, tables["selections"].groupby("seed"), strict=True):

@@ -144,11 +144,11 @@ def test_the_finding_measures_chance_by_the_study_alone(tmp_path):
     assert "nothing shows that it beats knowing the study alone" in page
 
 
-def test_a_suspicion_heads_the_report_and_withholds_the_claim(tmp_path, fsopt_cli):
+def test_a_suspicion_heads_the_report_and_withholds_the_claim(tmp_path, fsopt_inline):
     frame = noise("classification", np.random.default_rng(0))
     frame.assign(treated=frame["y"]).to_csv(tmp_path / "leak.csv", index=False)
     (tmp_path / "leak.yaml").write_text("dataset: {path: leak.csv, target: y}\nseeds: 1")
-    assert "Possible leak" in fsopt_cli("run", "leak.yaml").stdout
+    assert "Possible leak" in fsopt_inline("run", "leak.yaml").stdout
     page = (tmp_path / "results/leak/report.html").read_text()
     assert page.index("Possible leak") < page.index("treated") < page.index('id="finding"')
     assert "does better than" not in page

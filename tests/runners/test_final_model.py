@@ -17,7 +17,9 @@ from fsopt.runners.stored import open_model
 QUICK = {"seeds": 1, "report": False, "search": {"evaluations": 200}}
 
 
-def test_predict_matches_columns_by_name_and_equals_kernel_ridge(planted_csv, fsopt_cli, tmp_path):
+def test_predict_matches_columns_by_name_and_equals_kernel_ridge(
+    planted_csv, fsopt_cli, fsopt_inline, tmp_path
+):
     dataset = planted_csv()
     spec = {
         "dataset": dataset,
@@ -47,10 +49,10 @@ def test_predict_matches_columns_by_name_and_equals_kernel_ridge(planted_csv, fs
     assert "nested accuracy" in done.stderr
 
     new.drop(columns=features[0]).to_csv(tmp_path / "short.csv", index=False)
-    assert features[0] in fsopt_cli("predict", "out", "short.csv", status=2).stderr
+    assert features[0] in fsopt_inline("predict", "out", "short.csv", status=2).stderr
     assert (
         "would replace the data"
-        in fsopt_cli("predict", "out", "new.csv", "-o", "new.csv", status=2).stderr
+        in fsopt_inline("predict", "out", "new.csv", "-o", "new.csv", status=2).stderr
     )
 
 

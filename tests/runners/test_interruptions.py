@@ -28,7 +28,7 @@ def test_killed_at_random_moments_a_run_ends_with_the_same_bytes(
     study, fsopt_cli, tmp_path, table_bytes
 ):
     study.write(optimizer=[study.probe(pause=0.02), "hcwoa"], seeds=40, folds=5)
-    fsopt_cli("run", study.path, "-o", "calm", "-j", 2)
+    fsopt.run(study.path, tmp_path / "calm", n_jobs=2)
     study.take_count()
     chance, kills, out = random.Random(0), 0, tmp_path / "killed"
     command = "run", study.path, "-o", out, "-j", 2
@@ -71,7 +71,7 @@ def test_a_full_disk_loses_nothing(study, fsopt_cli, tmp_path, table_bytes):
     done = fsopt_cli("run", study.path, "-o", "out", "-j", 1, status=1, preexec_fn=fill_at_400_kb)
     assert "Finished jobs are kept" in done.stderr
     study.take_count()
-    fsopt_cli("run", study.path, "-o", "out")
+    fsopt.run(study.path, tmp_path / "out")
     assert study.take_count() < 181
     assert table_bytes(tmp_path / "out") == table_bytes(tmp_path / "calm")
 
@@ -95,7 +95,7 @@ def test_a_failing_job_stops_no_other_and_is_tried_again(
     assert set(failures["method"]) == {"probe.py:Probe+kelm"}
     (tmp_path / "trouble").unlink()
     study.take_count()
-    fsopt_cli("run", study.path, "-o", "out")
+    fsopt.run(study.path, tmp_path / "out")
     assert study.take_count() == len(failures)
     assert table_bytes(out) == table_bytes(tmp_path / "calm")
 
@@ -108,19 +108,21 @@ def test_a_method_that_always_kills_its_worker_is_soon_given_up(study, tmp_path)
     assert study.take_count() < 40
 
 
-def test_a_second_run_is_refused_and_a_part_finished_one_is_reported(study, fsopt_cli, tmp_path):
+def test_a_second_run_is_refused_and_a_part_finished_one_is_reported(
+    study, fsopt_cli, fsopt_inline, tmp_path
+):
     study.write(optimizer=study.probe(pause=0.1), seeds=500)
     run = fsopt_cli.start("run", study.path, "-o", "out", "-j", 2)
     try:
         study.wait_for_jobs(12, run)
         assert (
             "in use by another run"
-            in fsopt_cli("run", study.path, "-o", "out", "--fresh", status=2).stderr
+            in fsopt_inline("run", study.path, "-o", "out", "--fresh", status=2).stderr
         )
     finally:
         run.kill()
         run.communicate()
-    assert "of 1,501 jobs" in fsopt_cli("report", "out").stdout
+    assert "of 1,501 jobs" in fsopt_inline("report", "out").stdout
     assert 8 <= len(pd.read_csv(tmp_path / "out" / "metrics.csv")) < 1500
 
 

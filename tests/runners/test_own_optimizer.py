@@ -20,11 +20,11 @@ def study(tmp_path, monkeypatch):
     Path("specs/study.yaml").write_text("dataset: wine\noptimizer: [pso, woa]\n")
 
 
-def test_it_joins_both_shipped_comparisons_and_is_the_reference(fsopt_cli):
+def test_it_joins_both_shipped_comparisons_and_is_the_reference(fsopt_inline):
     pytest.importorskip("minionpy")
     changes = ["optimizer=[my.py:Jaya, eo]", "seeds=1", "search.evaluations=40", "report=false"]
     changes = [word for change in changes for word in ("--set", change)]
-    fsopt_cli("run", "compare_functions", "compare_tables", *changes)
+    fsopt_inline("run", "compare_functions", "compare_tables", *changes)
     for name, label in ("compare_functions", "my.py:Jaya"), ("compare_tables", "my.py:Jaya+knn"):
         assert label in set(pd.read_csv(f"results/{name}/ranks.csv")["method"])
 

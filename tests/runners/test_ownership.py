@@ -53,11 +53,11 @@ def out(study, tmp_path):
 
 
 def test_data_named_like_an_output_is_refused_and_other_data_is_not(
-    study, planted_csv, tmp_path, fsopt_cli
+    study, planted_csv, tmp_path, fsopt_inline
 ):
     study.write(dataset=planted_csv(name="groups.csv"))
     before = contents(tmp_path)
-    assert "groups.csv is an input" in fsopt_cli("run", study.path, "-o", ".", status=2).stderr
+    assert "groups.csv is an input" in fsopt_inline("run", study.path, "-o", ".", status=2).stderr
     assert contents(tmp_path) == before
     fsopt.run(study.write(dataset=planted_csv(name="outcomes.csv")), tmp_path)
     assert (tmp_path / "outcomes.csv").read_bytes() == before["groups.csv"]
@@ -284,7 +284,7 @@ def test_two_names_fit_in_one_file_name(text):
     assert len(f"9999-{file_name(text)}-{file_name(text)}.yours-99.npz".encode()) <= 255
 
 
-def test_long_chinese_labels_work_in_a_folder_that_they_had_jammed(study, out, fsopt_cli):
+def test_long_chinese_labels_work_in_a_folder_that_they_had_jammed(study, out, fsopt_inline):
     name = "肺动脉高压" * 12
     manifest = json.loads((out / "manifest.json").read_text())
     del manifest["digests"]
@@ -294,11 +294,13 @@ def test_long_chinese_labels_work_in_a_folder_that_they_had_jammed(study, out, f
     methods = [{"label": name + end, "optimizer": "none"} for end in "甲乙"]
     spec = {"dataset": study.dataset | {"name": name}, "methods": methods, "folds": 3, "seeds": 1}
     fsopt.run(spec | {"report": False}, out)
-    done = fsopt_cli("predict", out, "planted.csv", "--method", name + "乙")
+    done = fsopt_inline("predict", out, "planted.csv", "--method", name + "乙")
     assert done.stdout.count(name + "乙") == 60
 
 
-def test_predictions_go_over_no_output_or_input_and_outlive_a_run(study, out, tmp_path, fsopt_cli):
+def test_predictions_go_over_no_output_or_input_and_outlive_a_run(
+    study, out, tmp_path, fsopt_inline
+):
     (tmp_path / "link.csv").symlink_to(out / "summary.csv")
     for path in out / "predictions.csv", out / "failures.csv", out / "jobs.sqlite":
         with pytest.raises(fsopt.InputError, match="belongs to the results"):
@@ -306,7 +308,7 @@ def test_predictions_go_over_no_output_or_input_and_outlive_a_run(study, out, tm
     with pytest.raises(fsopt.InputError, match="belongs to the results"):
         refuse_owned_path(tmp_path / "link.csv")
     rows = shutil.copy(tmp_path / "planted.csv", tmp_path / "rows.csv")
-    assert "is an input" in fsopt_cli("predict", out, rows, "-o", "planted.csv", status=2).stderr
-    fsopt_cli("predict", out, rows, "-o", out / "new.csv")
+    assert "is an input" in fsopt_inline("predict", out, rows, "-o", "planted.csv", status=2).stderr
+    fsopt_inline("predict", out, rows, "-o", out / "new.csv")
     fsopt.run(study.path, out, fresh=True)
     assert len(pd.read_csv(out / "new.csv")) == 60

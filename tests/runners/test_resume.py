@@ -70,16 +70,16 @@ def test_going_back_to_an_earlier_spec_runs_nothing(study, tmp_path, table_bytes
 
 
 def test_a_run_killed_after_its_last_job_still_gets_its_models(
-    study, tmp_path, fsopt_cli, monkeypatch
+    study, tmp_path, fsopt_inline, monkeypatch
 ):
     with monkeypatch.context() as patched, pytest.raises(SystemExit):
         patched.setattr("fsopt.runners.run._publish", lambda *_: sys.exit())
         fsopt.run(study.path, tmp_path / "out")
-    assert "7 of 7 jobs" in fsopt_cli("report", "out").stdout
+    assert "7 of 7 jobs" in fsopt_inline("report", "out").stdout
     assert "final_models" in fsopt.run(study.path, tmp_path / "out")
 
 
-def test_a_newer_format_is_refused_untouched(study, tmp_path, fsopt_cli):
+def test_a_newer_format_is_refused_untouched(study, tmp_path, fsopt_inline):
     out = tmp_path / "out"
     out.mkdir()
     (out / "manifest.json").write_text('{"format_version": 99}')
@@ -88,7 +88,7 @@ def test_a_newer_format_is_refused_untouched(study, tmp_path, fsopt_cli):
         ("report", out),
         ("predict", out, "x.csv"),
     ):
-        assert "format version 99, from a newer fsopt" in fsopt_cli(*command, status=2).stderr
+        assert "format version 99, from a newer fsopt" in fsopt_inline(*command, status=2).stderr
     assert [file.name for file in out.iterdir()] == ["manifest.json"]
 
 
@@ -107,10 +107,10 @@ def same_in_meaning(file, released):
 @pytest.mark.parametrize(
     "released", sorted(RELEASED.glob("*/*/")), ids=lambda path: f"{path.parent.name}-{path.name}"
 )
-def test_a_released_folder_opens_whole(released, tmp_path, fsopt_cli):
+def test_a_released_folder_opens_whole(released, tmp_path, fsopt_inline, fsopt_cli):
     """These folders were written by releases. Add to them for a new format; never change them."""
     out = shutil.copytree(released, tmp_path / "out")
-    fsopt_cli("report", out)
+    fsopt_inline("report", out)
     assert (out / "report.html").stat().st_size > 10_000
     for table in released.glob("*.csv"):
         then, now = (same_in_meaning(file, released) for file in (table, out / table.name))
@@ -125,18 +125,18 @@ def test_a_released_folder_opens_whole(released, tmp_path, fsopt_cli):
 
 
 @pytest.mark.parametrize("first", ["predict", "report"])
-def test_format_1_is_converted_once(first, tmp_path, fsopt_cli):
+def test_format_1_is_converted_once(first, tmp_path, fsopt_inline):
     out = shutil.copytree(RELEASED / "format_1/classification", tmp_path / "out")
     commands = {
         "predict": ("predict", out, RELEASED / "format_1/rows.csv"),
         "report": ("report", out),
     }
-    fsopt_cli(*commands[first])
+    fsopt_inline(*commands[first])
     model = sorted((out / "models").iterdir())[0]
     converted = model.read_bytes()
     with np.load(model) as arrays:
         assert "X" not in arrays and json.loads(arrays["card"].tobytes())["format_version"] == 2
     for command in commands.values():
-        fsopt_cli(*command)
+        fsopt_inline(*command)
     assert model.read_bytes() == converted
     assert json.loads((out / "manifest.json").read_text())["format_version"] == 2

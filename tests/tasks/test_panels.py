@@ -59,14 +59,14 @@ def test_a_near_copy_is_a_substitute_and_a_noisy_one_is_not(task, tmp_path):
     assert found["correlation"].item() == pytest.approx(-1, abs=0.001)
 
 
-def test_an_empty_panel_predicts_the_base_rate_and_says_so(task, tmp_path, fsopt_cli):
+def test_an_empty_panel_predicts_the_base_rate_and_says_so(task, tmp_path, fsopt_inline):
     frame = planted(task, 100).drop(columns=["f0", "f1", "f2", "twin", "cousin"])
     method = {"name": "ipss", "fdr": 0.01}
     spec = {"task": task, "dataset": write(tmp_path, frame), "optimizer": method, "seeds": 1}
     tables = fsopt.run(spec | {"folds": 3}, tmp_path / "out")
     assert tables["final_models"]["feature"].tolist() == [""]
     assert "Nothing was found by ipss+kelm" in words_in((tmp_path / "out/report.html").read_text())
-    answers = pd.read_csv(io.StringIO(fsopt_cli("predict", "out", "data.csv").stdout))
+    answers = pd.read_csv(io.StringIO(fsopt_inline("predict", "out", "data.csv").stdout))
     column = "score" if task == "classification" else "predicted"
     np.testing.assert_allclose(answers[column], frame["y"].mean(), atol=1e-5)
     page = create_app(open_model(tmp_path / "out")).test_client().post("/")
