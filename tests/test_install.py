@@ -17,6 +17,8 @@ def test_from_a_git_url_by_way_of_a_wheel(tmp_path):
     (wheel,) = tmp_path.glob("fsopt-*.whl")
     subprocess.run([*pip, "install", "--no-deps", "--target", site, wheel], check=True)
     installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}, "check": True}
-    subprocess.run([site / "bin" / "fsopt", "run", "ph_mice", "--set", "seeds=1"], **installed)
+    # A second worker would compile the same code at the same time.
+    words = "run", "ph_mice", "--set", "seeds=1", "--jobs", "1"
+    subprocess.run([site / "bin" / "fsopt", *words], **installed)
     assert (tmp_path / "results" / "ph_mice" / "report.html").exists()
     assert list(site.rglob("ridge.*.nbi")), "the workers ran the checkout's code"

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from multiprocessing import forkserver
 from pathlib import Path
 
 import pandas as pd
@@ -21,9 +22,16 @@ distributed = pytest.importorskip("distributed")
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
-    # By default LocalCluster retires for good a worker that is down again 15 s after a death.
+    settings = {
+        # By default LocalCluster retires for good a worker that is down again 15 s after a death.
+        "distributed.deploy.lost-worker-timeout": "1h",
+        # Workers die by the dozen here, and one that is forked need not import everything again.
+        "distributed.worker.multiprocessing-method": "forkserver",
+    }
+    forkserver.set_forkserver_preload(["fsopt.runners.dask_parts", "fsopt.runners.plan"])
+    forkserver.ensure_running()
     with (
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        dask.config.set(settings),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as running,
     ):
         yield running
@@ -49,6 +57,7 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(
 
 
 def test_a_job_that_kills_dask_workers_is_given_up(cluster, study, fsopt_cli, tmp_path):
+    cluster.wait_for_workers(2, timeout=60)
     study.write(optimizer=study.probe(share=0.2))
     (tmp_path / "trouble").write_text("raise")
     with pytest.warns(RuntimeWarning):

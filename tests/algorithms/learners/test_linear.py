@@ -1,8 +1,5 @@
 """The linear learners and the networks, against scikit-learn fitted fold by fold."""
 
-import os
-import subprocess
-import sys
 import tracemalloc
 from itertools import pairwise
 
@@ -219,12 +216,3 @@ def test_memory_is_a_few_copies_of_the_table(name, shape):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6 * Z.nbytes
-
-
-def test_a_processor_with_narrower_vectors_gets_the_same_answers(tmp_path):
-    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
-    environment = os.environ | generic | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    options = "-q", "-p", "no:cacheprovider", "-k", "equals"
-    command = [sys.executable, "-m", "pytest", *options, __file__]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout

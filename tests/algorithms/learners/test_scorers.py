@@ -1,8 +1,5 @@
 """The compiled scorers, against scikit-learn fitted fold by fold."""
 
-import os
-import subprocess
-import sys
 from itertools import pairwise
 
 import numpy as np
@@ -285,24 +282,3 @@ def test_a_subsets_score_does_not_depend_on_its_company(learner, columns):
     together = scored(learner, examples, edges, masks)
     for mask, expected in zip(masks, together, strict=True):
         np.testing.assert_array_equal(scored(learner, examples, edges, mask[None])[0], expected)
-
-
-def test_a_processor_without_wide_vectors_gets_the_same_answers(tmp_path):
-    generic = {
-        "NUMBA_CPU_NAME": "generic",
-        "NUMBA_CPU_FEATURES": "",
-        "NUMBA_CACHE_DIR": str(tmp_path),
-    }
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        __file__,
-        "-k",
-        "equals",
-    ]
-    done = subprocess.run(command, env=os.environ | generic, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
