@@ -109,6 +109,9 @@ def predict(
     ] = None,
     method: WhichMethod = None,
     dataset: WhichDataset = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="A file of further features, joined by sample id.")
+    ] = None,
     explain: Annotated[
         bool | None,
         Option(help="Give each marker's contribution. By default, where that takes a moment."),
@@ -120,7 +123,7 @@ def predict(
 
     if output:
         refuse_owned_path(output, folder)
-    write_predictions(announced_model(folder, method, dataset), data, output, explain)
+    write_predictions(announced_model(folder, method, dataset), data, output, explain, labels)
 
 
 @app.command()

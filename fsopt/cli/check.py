@@ -59,6 +59,8 @@ def describe_shape(table: Table) -> str:
         sizes = [f"{name} {(table.y == at).sum():,}" for at, name in enumerate(table.classes)]
         positive = " (positive)" if len(sizes) == 2 else ""
         text += f" Target {table.target}: {', '.join(sizes)}{positive}."
+    elif table.events is not None and table.target:
+        text += f" Target {table.target}: {counted(int(table.events.sum()), 'event')}."
     elif table.y is not None:
         text += f" Target {table.target}: {table.y.min():g} to {table.y.max():g}."
     if table.outcomes:

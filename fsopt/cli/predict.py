@@ -41,11 +41,15 @@ def announced_model(folder: Path, method: str | None, dataset: str | None) -> Fi
 
 
 def write_predictions(
-    model: FinalModel, data: Path, output: Path | None, explain: bool | None = None
+    model: FinalModel,
+    data: Path,
+    output: Path | None,
+    explain: bool | None = None,
+    labels: Path | None = None,
 ) -> None:
     """By default, contributions are given where they take a moment."""
     card = model.card
-    rows = read_new_rows(data, card.features, card.levels, card.counts, card.layout)
+    rows = read_new_rows(data, card.features, card.levels, card.counts, card.layout, labels)
     for note in rows.notes:
         print(note, file=sys.stderr)
     quick = model.explains_quickly(len(rows.X))

@@ -104,12 +104,14 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> tuple[Table
     time = str(model.arrays.get("time_column", ""))
     if files.time and not time:
         raise InputError(f"--time: a {study.task} model has no follow-up time. Leave it out.")
-    layout = card.layout.with_outcome(files.target)
-    rows = read_new_rows(files.data, card.features, card.levels, card.counts, layout)
+    spec = _dataset_spec(study, card.dataset)
+    layout = card.layout.with_outcome(files.target, files.time, card.target)
+    if spec.labels:  # The model of an older folder does not hold this.
+        layout = layout.model_copy(update={"labels_id": spec.labels.id})
+    rows = read_new_rows(files.data, card.features, card.levels, card.counts, layout, files.labels)
     cohort = read_cohort(
         rows.shaped,
-        files.labels,
-        _dataset_spec(study, card.dataset),
+        spec,
         features=card.features,
         layout=card.layout,
         trained_on=card.target,
@@ -120,12 +122,13 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> tuple[Table
     )
     outcome = read_outcome(cohort)
     groups, about = read_subjects(cohort, outcome.known, card.features, files.groups)
-    if groups is None and _development(study, model).subjects:
+    development = _development(study, model)
+    if groups is None and development.subjects not in (None, development.rows):
         about = (
             "In development some rows shared a subject. Here each row counts as another subject; "
             "if that is wrong, name the subjects' column with --groups."
         )
-    kept = cohort.rows[outcome.known]
+    kept = outcome.known
     name = DatasetSpec(path=files.data.name).title
     table = Table(
         name=name + SIMULATED_SUFFIX if card.simulated else name,

@@ -3,18 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import labels_of, refuse_gaps
 from fsopt.datasets.cells.values import code
-from fsopt.datasets.formats.content import Reading
 from fsopt.datasets.load import build_table
 from fsopt.datasets.shaped import Shaped
-from fsopt.datasets.shaping.joining import join_labels
-from fsopt.datasets.shaping.one_file import read_as_written
 from fsopt.datasets.shaping.recoding import recode
 from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.datasets.table import Layout
@@ -36,8 +32,6 @@ class Cohort:
     """The columns of a cohort, beside what the model's study said of its own."""
 
     shaped: Shaped
-    rows: np.ndarray
-    """The place of each row in the data file. A file of labels may list only some."""
     notes: Sequence[str]
     specs: Sequence[DatasetSpec]
     """The study's dataset, after each of its sources."""
@@ -57,8 +51,7 @@ OutcomeReader = Callable[[Cohort], Outcome]
 
 
 def read_cohort(
-    whole: Shaped,
-    labels: Path | None,
+    shaped: Shaped,
     spec: DatasetSpec,
     *,
     features: Sequence[str],
@@ -70,14 +63,8 @@ def read_cohort(
     last_horizon: float,
 ) -> Cohort:
     """`trained_on` is the outcome's column in training, and `target` its name here, if another."""
-    shaped = whole
     specs = [*spec.sources, spec]
     parts = [one.target for one in specs if one.target]
-    if labels:
-        listing = read_as_written(labels, Reading(wanted=target or trained_on))
-        key = spec.labels.id if spec.labels else None
-        known = key is not None and listing.grid.named(key) is not None
-        shaped = join_labels(whole, listing, key if known else None)
     grid = recode(shaped.grid, layout.missing, layout.replace)
     names = [target] if target else [trained_on, *(part.column for part in parts)]
     column = next((name for name in names if grid.named(name) is not None), None)
@@ -101,7 +88,6 @@ def read_cohort(
     alike = [part for part in parts if part.column == column] or parts
     return Cohort(
         shaped=shaped.with_grid(grid),
-        rows=np.flatnonzero(np.isin(whole.grid.places.lines, grid.places.lines)),
         notes=shaped.notes,
         specs=specs,
         target=Part(column=column, pattern=alike[0].pattern if alike else None),
