@@ -38,6 +38,7 @@ _NAMES = {
     "unit",
     "note",
     "scale",
+    "cut",
 }
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # Leading apostrophes count too, so that the one we add can always be told from the user's.

@@ -46,7 +46,7 @@ def test_a_change_to_what_a_job_imports_from_a_task_runs_it_again():
     assert imported and imported <= watched
 
 
-def test_a_text_column_that_is_empty_throughout_is_read_as_text(tmp_path):
-    frame = pd.DataFrame({"feature": ["007"], "unit": [""], "note": [""], "scale": [""]})
+def test_a_text_column_is_read_as_text_though_empty_or_like_a_number(tmp_path):
+    frame = pd.DataFrame({"cut": ["007"], "unit": [""], "note": [""], "scale": [""]})
     (file := tmp_path / "table.csv").write_bytes(csv_bytes(frame))
     assert read_csv(file).to_dict() == frame.to_dict()
