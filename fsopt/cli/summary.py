@@ -57,7 +57,7 @@ def print_results(finished: Finished) -> None:
 
 def _imputed_panels(finished: Finished, analysis: "Analysis") -> list[str]:
     from fsopt.results.report.study import Study
-    from fsopt.tasks.common.final_panels import imputed_panels
+    from fsopt.tasks.common.reporting.final_panels import imputed_panels
 
     return list(imputed_panels(Study(finished.manifest, finished.tables, analysis)))
 

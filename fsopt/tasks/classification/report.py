@@ -2,7 +2,7 @@
 
 from fsopt.results.report.topic import topics_in
 from fsopt.results.report.words import percent
-from fsopt.tasks.common.held_out import COMMON_TOPICS, HeldOutOutline
+from fsopt.tasks.common.reporting.held_out import COMMON_TOPICS, HeldOutOutline
 
 
 class Report(HeldOutOutline):

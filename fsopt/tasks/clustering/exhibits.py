@@ -8,7 +8,7 @@ from fsopt.results.report.study import Score, Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, headed
 from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.words import number, p_value, sentences
-from fsopt.tasks.common.group_exhibit import compared, subject_count
+from fsopt.tasks.common.reporting.group_exhibit import compared, subject_count
 
 _MOST_FEATURES, _MOST_FOLLOWED_UP = 50, 30
 

@@ -1,7 +1,7 @@
 """What the report says of survival."""
 
 from fsopt.results.report.topic import topics_in
-from fsopt.tasks.common.held_out import COMMON_TOPICS, HeldOutOutline
+from fsopt.tasks.common.reporting.held_out import COMMON_TOPICS, HeldOutOutline
 
 
 class Report(HeldOutOutline):

@@ -11,7 +11,7 @@ from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import UNDEFINED, percent
 from fsopt.tasks.classification.figures import confusion_figure, roc_figure
-from fsopt.tasks.common.group_exhibit import compared
+from fsopt.tasks.common.reporting.group_exhibit import compared
 from fsopt.wording import listed
 
 _AT_THE_CUT_OFF = {"sensitivity": "Sensitivity", "specificity": "Specificity"}

@@ -23,7 +23,7 @@ from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import sentences
 from fsopt.tasks.classification.threshold import rule_for, wording
-from fsopt.tasks.common.chance import beats_chance
+from fsopt.tasks.common.reporting.chance import beats_chance
 from fsopt.wording import listed
 
 _MOST_LINES = 4

@@ -8,7 +8,7 @@ from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import p_equals, p_value, sentences, tenths
 from fsopt.results.statistics.adjust import LEVEL
-from fsopt.tasks.common.survival_curves import MOST_CURVES, survival_sheet
+from fsopt.tasks.common.reporting.survival_curves import MOST_CURVES, survival_sheet
 
 
 class ClusterSurvival(Topic):

@@ -6,7 +6,7 @@ from functools import cached_property
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import TITLES, Section, Topic
 from fsopt.results.report.words import quote, sentences
-from fsopt.tasks.common.tripod import CHECKLIST, LINKS, Item
+from fsopt.tasks.common.reporting.tripod import CHECKLIST, LINKS, Item
 
 
 class Checklist(Topic):

@@ -12,8 +12,8 @@ from fsopt.results.report.tables.exhibit import Exhibit, Rows
 from fsopt.results.report.topic import Notice, Section, Topic
 from fsopt.results.report.words import UNDEFINED, percent, sentences
 from fsopt.tasks.common.derived.cohort import named_features
-from fsopt.tasks.common.final_panels import final_panels, imputed_panels
-from fsopt.tasks.common.group_exhibit import SPLIT_SUBJECTS, count_and_share
+from fsopt.tasks.common.reporting.final_panels import final_panels, imputed_panels
+from fsopt.tasks.common.reporting.group_exhibit import SPLIT_SUBJECTS, count_and_share
 
 _MOST_FEATURES, _MOST_MARKERS, _FIRST_COLUMNS, _MOST_CLASSES, _MOST_PANELS = 30, 15, 5, 8, 5
 _DIGITS, _ROUNDING_ERROR = 3, 1e-9

@@ -21,8 +21,8 @@ from fsopt.results.report.study import MOST_TABLED_DATASETS, Study
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import UNDEFINED, percent, sentences
-from fsopt.tasks.common.chance import beats_chance
-from fsopt.tasks.common.held_out import HeldOutOutline
+from fsopt.tasks.common.reporting.chance import beats_chance
+from fsopt.tasks.common.reporting.held_out import HeldOutOutline
 from fsopt.wording import listed
 
 _MOST_LISTED, _MOST_BARS, _MOST_CURVES, _MOST_NAMED = 25, 12, 3, 3

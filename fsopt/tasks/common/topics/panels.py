@@ -8,9 +8,9 @@ from fsopt.results.report.tables import selection
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.topics.selection import Selected
-from fsopt.tasks.common.chance import beats_chance
-from fsopt.tasks.common.held_out import HeldOutTopic
-from fsopt.tasks.common.panel_exhibits import size_figure, size_table, substitute_table
+from fsopt.tasks.common.reporting.chance import beats_chance
+from fsopt.tasks.common.reporting.held_out import HeldOutTopic
+from fsopt.tasks.common.reporting.panel_exhibits import size_figure, size_table, substitute_table
 from fsopt.wording import counted
 
 

@@ -13,8 +13,8 @@ from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.topics.answer import Headline, Spreads
 from fsopt.results.report.words import p_equals
 from fsopt.results.statistics.adjust import LEVEL
-from fsopt.tasks.common.chance import against_chance, beats_chance
-from fsopt.tasks.common.held_out import HeldOutTopic
+from fsopt.tasks.common.reporting.chance import against_chance, beats_chance
+from fsopt.tasks.common.reporting.held_out import HeldOutTopic
 from fsopt.wording import counted, listed
 
 _MOST_CLASSES = 4

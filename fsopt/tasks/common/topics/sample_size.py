@@ -8,7 +8,7 @@ from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import number, sentences
 from fsopt.tasks.common.adequacy import ASSUMPTION, ratio_text, verdict
-from fsopt.tasks.common.group_exhibit import subject_count
+from fsopt.tasks.common.reporting.group_exhibit import subject_count
 
 _CRITERIA = {
     "shrinkage": "Subjects needed for effects to shrink by 10% at most",

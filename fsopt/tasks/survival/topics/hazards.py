@@ -14,7 +14,7 @@ from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import number, p_equals, p_value, sentences
 from fsopt.results.statistics.adjust import LEVEL
-from fsopt.tasks.common.chance import beats_chance
+from fsopt.tasks.common.reporting.chance import beats_chance
 from fsopt.tasks.survival.follow_up import WHOLE_MODEL
 from fsopt.tasks.survival.horizons import written
 from fsopt.wording import listed

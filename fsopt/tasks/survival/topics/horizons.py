@@ -23,7 +23,7 @@ from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import sentences
-from fsopt.tasks.common.chance import beats_chance
+from fsopt.tasks.common.reporting.chance import beats_chance
 from fsopt.tasks.survival.horizons import written
 from fsopt.wording import listed
 

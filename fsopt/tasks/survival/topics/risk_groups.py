@@ -7,8 +7,8 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import percent, sentences
-from fsopt.tasks.common.chance import beats_chance
-from fsopt.tasks.common.survival_curves import survival_sheet
+from fsopt.tasks.common.reporting.chance import beats_chance
+from fsopt.tasks.common.reporting.survival_curves import survival_sheet
 from fsopt.tasks.survival.horizons import written
 from fsopt.tasks.survival.prognosis import GROUPS
 from fsopt.wording import listed

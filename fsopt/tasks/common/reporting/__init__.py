@@ -1,0 +1,1 @@
+"""The outline, exhibits and sentences that the topics of several tasks share."""
