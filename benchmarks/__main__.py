@@ -9,7 +9,9 @@ import subprocess
 import sys
 
 SCORERS = "scorers", "linear", "trees"
-OTHERS = "tall", "studies", "runner", "many", "optimizers", "reading", "screens", "sweep", "quality"
+STUDIES = "tall", "studies", "runner", "many", "features"
+PARTS = "optimizers", "reading", "formats", "screens", "survival", "points"
+OTHERS = *STUDIES, *PARTS, "sweep", "quality"
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "OMP", "MKL")}
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",

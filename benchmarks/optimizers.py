@@ -1,4 +1,4 @@
-"""What an evaluation costs beside mealpy and pygmo, and how long P1's Table 4 would take.
+"""What an evaluation costs beside mealpy and pygmo, and how long the HCWOA paper's Table 4 takes.
 
 python -m benchmarks.optimizers [OPTIMIZER | table4 | bias]...
 
@@ -74,7 +74,7 @@ def print_table_4() -> None:
     """One of the table's 30 runs, for each pair of function and optimizer."""
     for name in TABLE_4_OPTIMIZERS:
         seconds(name, "classic_f1", 100)  # loads compiled code
-    print("\n| Functions of P1's Table 4 | CPU minutes for 30 runs |\n|---|---|")
+    print("\n| Functions of the HCWOA paper's Table 4 | CPU minutes for 30 runs |\n|---|---|")
     for suite in "classic", "cec2014":
         functions = [function for function in TABLE_4_FUNCTIONS if function.startswith(suite)]
         run = sum(seconds(name, function) for function in functions for name in TABLE_4_OPTIMIZERS)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fsopt.algorithms.links import softmax
 from fsopt.algorithms.logistic_lines import fit_lines, padded
 
 _MOST_ROWS = 4000
@@ -32,8 +33,8 @@ class Calibration:
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """Rows by all classes."""
         logs = np.c_[np.zeros(len(logits)), self.intercepts + self.slope[:, None] * logits]
-        odds = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return np.where(np.isnan(odds), self.base_rates, odds / odds.sum(axis=1, keepdims=True))
+        shares = softmax(logs)
+        return np.where(np.isnan(shares), self.base_rates, shares)
 
 
 def calibrations(

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from fsopt.algorithms.compiled.points import best_cuts, fit_cells, split_cells
+from fsopt.algorithms.links import logistic
 from fsopt.algorithms.points_cuts import binned, round_cuts
 
 _BEAM = 5
@@ -88,7 +89,7 @@ class _Beam:
         for bit, (column, place) in enumerate(parent.items):
             cells += (self.bins[column] > place).astype(np.intp) << bit
             barred[column, place] = True
-        risks = (1 / (1 + np.exp(-_design(size) @ parent.fitted)))[cells]
+        risks = logistic(_design(size) @ parent.fitted)[cells]
         expected = self.weights * risks
         residual, curvature = self.events - expected, expected * (1 - risks)
         gains, places = best_cuts(self.bins, residual, curvature, barred, _L2)

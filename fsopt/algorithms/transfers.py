@@ -8,11 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from fsopt.algorithms.links import logistic
+
 Transfer = Literal["s1", "s2", "s3", "s4", "v1", "v2", "v3", "v4", "steep"]
-
-
-def _sigmoid(v: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.minimum(-v, 700.0)))  # exp overflows at 710
 
 
 def _erf(v: np.ndarray) -> np.ndarray:
@@ -22,15 +20,15 @@ def _erf(v: np.ndarray) -> np.ndarray:
 
 
 PROBABILITY: dict[Transfer, Callable[[np.ndarray], np.ndarray]] = {
-    "s1": lambda v: _sigmoid(2 * v),
-    "s2": _sigmoid,
-    "s3": lambda v: _sigmoid(v / 2),
-    "s4": lambda v: _sigmoid(v / 3),
+    "s1": lambda v: logistic(2 * v),
+    "s2": logistic,
+    "s3": lambda v: logistic(v / 2),
+    "s4": lambda v: logistic(v / 3),
     "v1": lambda v: np.abs(_erf(v * np.sqrt(np.pi) / 2)),
     "v2": lambda v: np.abs(np.tanh(v)),
     "v3": lambda v: np.abs(v) / np.hypot(1, v),
     "v4": lambda v: np.abs(2 / np.pi * np.arctan(np.pi / 2 * v)),
-    "steep": lambda v: _sigmoid(10 * (v - 0.5)),
+    "steep": lambda v: logistic(10 * (v - 0.5)),
 }
 
 

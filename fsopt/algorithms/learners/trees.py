@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 from fsopt.algorithms.learners.base import Examples, Learner, Scorer
 from fsopt.algorithms.learners.model import Model
 from fsopt.algorithms.learners.steps import Activation, FromShares, Trees
+from fsopt.algorithms.links import softmax
 from fsopt.algorithms.margins import margins_of
 from fsopt.algorithms.targets import Classes, Target
 
@@ -129,8 +130,7 @@ class AdaBoost(_Grown):
         shares = np.zeros_like(means)
         for low, high in pairwise(edges):
             known = _known(examples.classes.rows(np.r_[:low, high : len(examples.Z)]))
-            powers = np.exp(means[:, low:high, known] * _sharpness(known))
-            shares[:, low:high, known] = powers / powers.sum(axis=2, keepdims=True)
+            shares[:, low:high, known] = softmax(means[:, low:high, known] * _sharpness(known))
         return margins_of(shares)
 
 

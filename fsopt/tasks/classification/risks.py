@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from fsopt.algorithms.calibration import Calibration, bound_below, calibrations
+from fsopt.algorithms.links import logit
 from fsopt.algorithms.stored import Arrays, flattened, nested
 from fsopt.results.jobs import Jobs
 from fsopt.results.record import LADDER, Record
@@ -34,7 +35,7 @@ class Risks:
             cut[:] = [_cut(logits[at, 0], actual[at], rule, pools.repeats) for at in pools.rows]
         else:
             risk: Any = rule.risk if isinstance(rule, Aim) else calibration.base_rates[:, 1]
-            cut = (np.log(risk / (1 - risk)) - calibration.intercepts[:, 0]) / calibration.slope
+            cut = (logit(risk) - calibration.intercepts[:, 0]) / calibration.slope
         return cls(calibration, cut, False)
 
     def __getitem__(self, index: np.ndarray) -> "Risks":

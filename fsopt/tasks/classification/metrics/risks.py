@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from fsopt.algorithms.links import logistic, logit
 from fsopt.algorithms.logistic_lines import fit_lines, padded
 from fsopt.results.metrics import PooledMetric, Tested, defined_mean, ratio
 from fsopt.tasks.classification.metrics.confusion import behind, counts
@@ -56,10 +57,9 @@ def _recalibration(tested: Tested, held: bool) -> np.ndarray:
     groups = np.split(order, np.bincount(tested.group).cumsum()[:-1])
     sums = []
     for risk, y in _sides(tested):
-        risk = risk.clip(_LEAST_RISK, 1 - _LEAST_RISK)
-        x = np.log(risk / (1 - risk))
+        x = logit(risk.clip(_LEAST_RISK, 1 - _LEAST_RISK))
         intercept, slope = (values[tested.group] for values in _lines(x, y, groups, held))
-        fitted = (1 + np.tanh((intercept + slope * x) / 2)) / 2
+        fitted = logistic(intercept + slope * x)
         w = fitted * (1 - fitted)
         if held:
             sums.append(tested.totals(w, w * intercept + y - fitted))

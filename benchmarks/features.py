@@ -1,0 +1,193 @@
+"""What each feature of a clinical study costs, at a usual size and with ten times the rows.
+
+A figure is of the whole command or call, on one worker. Python's has its imports behind it. The
+cheap features run with a quick learner, so that they stand out against the plain study.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+import fsopt
+from benchmarks.common import command, print_header, print_row, seconds_of, simulated
+
+ROWS, MARKERS, VISITS, GENES = 300, 11, 5, 200
+SIZES = ROWS, 10 * ROWS
+COHORT = {"path": "cohort.csv", "target": "y"}
+QUICK = {"classifier": "lda"}
+PLAIN = QUICK | {"calibrate": False}
+STUDIES = {
+    "The default method, not calibrated": {"calibrate": False},
+    "... calibrated, with its ladder of sizes": {},
+    "... with the report": {"report": True},
+    "A plain study with LDA": PLAIN,
+    "`threshold`": QUICK | {"threshold": {"sensitivity": 0.9}},
+    "`baseline`": QUICK | {"baseline": ["f0", "f3"]},
+    "`subgroups`": QUICK | {"subgroups": ["f3", "f4"]},
+    "The winner of 3 methods": {"classifier": ["lda", "knn", "cart"]},
+    "`test`": QUICK | {"dataset": COHORT | {"test": "new.csv"}},
+    "Importance and effects of KNN": PLAIN | {"classifier": "knn"},
+    "Coefficients": PLAIN | {"classifier": "logistic"},
+    "`points`": {"classifier": "points"},
+    "Prediction intervals": {
+        "task": "regression",
+        "dataset": {"path": "amounts.csv", "target": "y"},
+        "regressor": "ridge",
+    },
+    "Survival, by the default method": {
+        "task": "survival",
+        "dataset": {"path": "followed.csv", "target": "y", "time": "months"},
+    },
+    "`pivot`": PLAIN
+    | {
+        "dataset": {
+            "path": "long.csv",
+            "target": "y",
+            "pivot": {"sample": "patient", "feature": "assay", "value": "level"},
+        }
+    },
+    f"`per_subject`, of {VISITS} visits": PLAIN
+    | {
+        "dataset": {
+            "path": "visits.csv",
+            "target": "y",
+            "groups": "patient",
+            "per_subject": {"take": "mean", "outcome": "ever"},
+        }
+    },
+    f"`normalize`, of {GENES} genes": PLAIN
+    | {"dataset": {"path": "genes.csv", "target": "y", "normalize": ["log2", "quantile"]}},
+}
+MODEL = "... calibrated, with its ladder of sizes"
+"""The study whose final model the later rows use."""
+
+
+@dataclass(frozen=True)
+class Use:
+    """One piece of work, by each route. Both run in the folder of the tables."""
+
+    words: list[str]
+    call: Callable[[], object]
+
+
+def table_of(X, **columns):
+    return pd.DataFrame(X.round(4)).add_prefix("f").assign(**columns)
+
+
+def write_tables(rows):
+    rng = np.random.default_rng(0)
+    X, y = simulated(2 * rows, MARKERS)
+    table_of(X[rows:], y=y[rows:]).to_csv("new.csv", index=False)
+    X, y = X[:rows], y[:rows]
+    signal, patients = X[:, :3].sum(axis=1) / 2, [f"P{at}" for at in range(rows)]
+    death, last_seen = rng.exponential(60 / np.exp(signal)), rng.uniform(12, 120, rows)
+    named = table_of(X, y=y, patient=patients)
+    visits = named.loc[named.index.repeat(VISITS)]
+    visits.iloc[:, :MARKERS] += rng.normal(0, 0.3, (len(visits), MARKERS)).round(4)
+    genes, classes = simulated(rows, GENES)
+    tables = {
+        "cohort": table_of(X, y=y),
+        "amounts": table_of(X, y=signal + rng.normal(size=rows)),
+        "followed": table_of(X, y=(death < last_seen).astype(int), months=death.clip(0, last_seen)),
+        "long": named.melt(["patient", "y"], var_name="assay", value_name="level"),
+        "visits": visits,
+        "genes": table_of(2 ** (genes + 8), y=classes),
+    }
+    for name, table in tables.items():
+        table.to_csv(f"{name}.csv", index=False)
+
+
+def study(name, keys):
+    spec = {"dataset": COHORT, "folds": 10, "seeds": 1, "report": False} | keys
+    stem = "model" if name == MODEL else f"study{list(STUDIES).index(name)}"
+    Path(f"{stem}.yaml").write_text(json.dumps(spec))
+    words = ["run", f"{stem}.yaml", "-o", stem, "-j", "1"]
+    return Use(words, partial(fsopt.run, spec, f"{stem}-python", n_jobs=1))
+
+
+def uses():
+    predict = ["predict", "model", "new.csv", "-o", "answers.csv"]
+
+    def table(explain):
+        return fsopt.load("model").table(pd.read_csv("new.csv"), explain)
+
+    return {name: study(name, keys) for name, keys in STUDIES.items()} | {
+        "`predict`, and `load(...).predict`": Use(
+            [*predict, "--no-explain"],
+            lambda: fsopt.load("model").predict(pd.read_csv("new.csv")),
+        ),
+        "... with contributions": Use([*predict, "--explain"], partial(table, explain=True)),
+        "`validate`, with its report": Use(
+            ["validate", "model", "new.csv", "-o", "validated"],
+            partial(fsopt.validate, "model", "new.csv", "validated-python"),
+        ),
+        "`export`": Use(
+            ["export", "model", "-o", "exported"], partial(fsopt.export, "model", "exported-python")
+        ),
+    }
+
+
+def by_command(use):
+    """Seconds, and peak megabytes."""
+    peak = []
+
+    def run():
+        with subprocess.Popen(command(*use.words), stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), use.words)
+        peak.append(usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+
+    return seconds_of(run), peak[0]
+
+
+def measured(folders, measure):
+    """By feature: a figure for each folder."""
+    found = {}
+    for folder in folders:
+        with chdir(folder):
+            for name, use in uses().items():
+                found.setdefault(name, []).append(measure(use))
+    return found
+
+
+def with_growth(usual, large):
+    return f"{usual:.2f}", f"{large:.2f}", f"{large / usual:.1f}x"
+
+
+def main():
+    warnings.simplefilter("ignore")
+    with TemporaryDirectory() as root:
+        warm, *folders = (Path(root, name) for name in ("warm", "usual", "large"))
+        for folder, rows in zip([warm, *folders], [ROWS, *SIZES], strict=True):
+            folder.mkdir()
+            with chdir(folder):
+                write_tables(rows)
+        measured([warm], lambda use: use.call())
+        commands = measured(folders, by_command)
+        calls = measured(folders, lambda use: seconds_of(use.call))
+    sizes = [f"{rows:,} rows" for rows in SIZES]
+    print_header(
+        f"10 folds of {MARKERS} markers, s",
+        *(cell for route in ("Command", "Python") for cell in (f"{route}, {sizes[0]}", sizes[1], "Growth")),
+        "Command's peak, MB",
+    )
+    for name, runs in commands.items():
+        seconds, peaks = zip(*runs, strict=True)
+        memory = " to ".join(f"{peak:,.0f}" for peak in peaks)
+        print_row(name, *with_growth(*seconds), *with_growth(*calls[name]), memory)
+
+
+if __name__ == "__main__":
+    main()
