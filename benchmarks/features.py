@@ -30,8 +30,8 @@ PLAIN = QUICK | {"calibrate": False}
 STUDIES = {
     "The default method, not calibrated": {"calibrate": False},
     "... calibrated, with its ladder of sizes": {},
-    "... with the report": {"report": True},
     "A plain study with LDA": PLAIN,
+    "... calibrated, with the report": QUICK | {"report": True},
     "`threshold`": QUICK | {"threshold": {"sensitivity": 0.9}},
     "`baseline`": QUICK | {"baseline": ["f0", "f3"]},
     "`subgroups`": QUICK | {"subgroups": ["f3", "f4"]},
@@ -180,7 +180,11 @@ def main():
     sizes = [f"{rows:,} rows" for rows in SIZES]
     print_header(
         f"10 folds of {MARKERS} markers, s",
-        *(cell for route in ("Command", "Python") for cell in (f"{route}, {sizes[0]}", sizes[1], "Growth")),
+        *(
+            cell
+            for route in ("Command", "Python")
+            for cell in (f"{route}, {sizes[0]}", sizes[1], "Growth")
+        ),
         "Command's peak, MB",
     )
     for name, runs in commands.items():

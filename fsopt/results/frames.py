@@ -37,9 +37,10 @@ def _column(parts: list[Any], sizes: list[int]) -> Any:
         return pd.Series(parts).array.take(np.repeat(np.arange(len(parts)), sizes))
     if not any(isinstance(part, np.ndarray) for part in parts):
         return np.repeat(parts, sizes)
-    return np.concatenate(
-        [
-            np.broadcast_to(np.asarray(part, object if isinstance(part, str) else None), size)
-            for part, size in zip(parts, sizes, strict=True)
-        ]
-    )
+    return np.concatenate(list(map(_filled, parts, sizes)))
+
+
+def _filled(part: Any, size: int) -> np.ndarray:
+    if isinstance(part, np.ndarray) and part.shape == (size,):
+        return part
+    return np.full(size, part, object if isinstance(part, str) else None)

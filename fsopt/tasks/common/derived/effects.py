@@ -83,6 +83,17 @@ def _background(model: FinalModel, X: np.ndarray, count: int) -> np.ndarray:
     return Z[order[((np.arange(count) + 0.5) * len(Z) / count).astype(np.intp)]]
 
 
+def _curves(model: FinalModel, Z: np.ndarray, grids: dict[int, np.ndarray]) -> list[np.ndarray]:
+    """For each feature, points by classes: the mean answer with that feature set to the point."""
+    sizes = [len(grid) for grid in grids.values()]
+    feature, value = np.repeat(list(grids), sizes), np.concatenate(list(grids.values()))
+    is_set = feature[:, None] == np.arange(len(model.card.features))
+    set_to = model.encoder(np.where(is_set, value[:, None], np.nan))
+    mixed = np.where(is_set[:, None, model.encoder.owner], set_to[:, None], Z)
+    answers = model.explained_values(mixed.reshape(-1, Z.shape[1]))
+    return np.split(answers.reshape(len(value), len(Z), -1).mean(axis=1), np.cumsum(sizes)[:-1])
+
+
 def _effects(fitted: Fitted) -> pd.DataFrame | None:
     model, card, groups = fitted.model, fitted.card, fitted.data.table.groups
     rows = np.random.default_rng(0).permutation(len(fitted.X))[:_ENOUGH_FOR_GRIDS]
@@ -93,10 +104,7 @@ def _effects(fitted: Fitted) -> pd.DataFrame | None:
         return None
     Z, blocks = _background(model, X, max(_EVALUATIONS // points, _FEWEST_ROWS)), []
     shared = {"dataset": card.dataset, "method": card.method, "quantity": model.explained.name}
-    for at, grid in grids.items():
-        set_to = model.encoder(np.repeat(grid[:, None], X.shape[1], axis=1))
-        mixed = np.where(model.encoder.owner == at, set_to[:, None], Z).reshape(-1, Z.shape[1])
-        curves = model.explained_values(mixed).reshape(len(grid), len(Z), -1).mean(axis=1)
+    for (at, grid), curves in zip(grids.items(), _curves(model, Z, grids), strict=True):
         for name, curve in zip(model.explained.classes, curves.T, strict=True):
             block: Block = {"level": "", "value": grid, "direction": direction_of(curve)}
             if at in card.levels:

@@ -87,8 +87,9 @@ def _importance(data: Described, jobs: Jobs) -> pd.DataFrame:
         "ci_high": np.maximum(loss + margin, 0),
         "selected": held,
     }
-    frame = frame_of([jobs.names | block], _COLUMNS)
-    return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+    order = np.argsort(-loss, kind="stable")
+    ranked = {name: column[order] for name, column in block.items()}
+    return frame_of([jobs.names | ranked], _COLUMNS)
 
 
 def _held_out(data: Described, jobs: Jobs) -> Recipes:
