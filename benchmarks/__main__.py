@@ -22,8 +22,12 @@ AVX2 = {
 
 if __name__ == "__main__":
     narrow = [f"{name}:avx2" for name in SCORERS if platform.machine() in ("x86_64", "AMD64")]
+    failed = []
     for name in sys.argv[1:] or [*SCORERS, *narrow, *OTHERS]:
         print(f"\n## {name}\n", flush=True)
         module, _, vectors = name.partition(":")
         settings = os.environ | ONE_THREAD | (AVX2 if vectors else {})
-        subprocess.run([sys.executable, "-m", f"benchmarks.{module}"], env=settings, check=True)
+        if subprocess.call([sys.executable, "-m", f"benchmarks.{module}"], env=settings):
+            failed.append(name)
+    if failed:
+        sys.exit(f"These benchmarks failed: {' '.join(failed)}")

@@ -120,20 +120,21 @@ def uses():
     predict = ["predict", "model", "new.csv", "-o", "answers.csv"]
 
     def table(explain):
-        return fsopt.load("model").table(pd.read_csv("new.csv"), explain)
+        return fsopt.load("model-python").table(pd.read_csv("new.csv"), explain)
 
     return {name: study(name, keys) for name, keys in STUDIES.items()} | {
         "`predict`, and `load(...).predict`": Use(
             [*predict, "--no-explain"],
-            lambda: fsopt.load("model").predict(pd.read_csv("new.csv")),
+            lambda: fsopt.load("model-python").predict(pd.read_csv("new.csv")),
         ),
         "... with contributions": Use([*predict, "--explain"], partial(table, explain=True)),
         "`validate`, with its report": Use(
             ["validate", "model", "new.csv", "-o", "validated"],
-            partial(fsopt.validate, "model", "new.csv", "validated-python"),
+            partial(fsopt.validate, "model-python", "new.csv", "validated-python"),
         ),
         "`export`": Use(
-            ["export", "model", "-o", "exported"], partial(fsopt.export, "model", "exported-python")
+            ["export", "model", "-o", "exported"],
+            partial(fsopt.export, "model-python", "exported-python"),
         ),
     }
 

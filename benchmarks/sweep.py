@@ -44,18 +44,22 @@ def spec_for(table, keys):
     return {"dataset": {"path": str(table), "target": target}, "report": False, **keys}
 
 
+def job_cell(spec):
+    try:
+        plan = Plan(load_spec(spec))
+    except fsopt.InputError:  # As a points score is, for more than two classes.
+        return "refused"
+    _, seconds, failure = run_trial(*trial_arguments(plan, 0, 0))
+    assert not failure, failure
+    return f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
+
+
 def print_jobs(tables, wanted):
     print_header("One job", *tables)
     for label, keys in dict(methods()).items():
         if wanted and not any(word in label for word in wanted):
             continue
-        cells = []
-        for table in tables.values():
-            plan = Plan(load_spec(spec_for(table, keys)))
-            _, seconds, failure = run_trial(*trial_arguments(plan, 0, 0))
-            assert not failure, failure
-            cells.append(f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}")
-        print_row(label, *cells)
+        print_row(label, *(job_cell(spec_for(table, keys)) for table in tables.values()))
 
 
 def print_studies(tables):
