@@ -5,7 +5,6 @@ cheap features run with a quick learner, so that they stand out against the plai
 """
 
 import json
-import os
 import subprocess
 import sys
 import warnings
@@ -71,6 +70,14 @@ STUDIES = {
 }
 MODEL = "... calibrated, with its ladder of sizes"
 """The study whose final model the later rows use."""
+# A child's peak memory starts at its parent's, so a small process launches each command.
+LAUNCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print([time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024) / 1e6])
+"""
 
 
 @dataclass(frozen=True)
@@ -140,17 +147,9 @@ def uses():
 
 
 def by_command(use):
-    """Seconds, and peak megabytes."""
-    peak = []
-
-    def run():
-        with subprocess.Popen(command(*use.words), stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), use.words)
-        peak.append(usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
-
-    return seconds_of(run), peak[0]
+    """Seconds, and the peak megabytes of its largest process."""
+    words = [sys.executable, "-c", LAUNCH, *command(*use.words)]
+    return json.loads(subprocess.check_output(words))
 
 
 def measured(folders, measure):
@@ -178,14 +177,11 @@ def main():
         measured([warm], lambda use: use.call())
         commands = measured(folders, by_command)
         calls = measured(folders, lambda use: seconds_of(use.call))
-    sizes = [f"{rows:,} rows" for rows in SIZES]
+    usual, large = (f"{rows:,} rows" for rows in SIZES)
     print_header(
         f"10 folds of {MARKERS} markers, s",
-        *(
-            cell
-            for route in ("Command", "Python")
-            for cell in (f"{route}, {sizes[0]}", sizes[1], "Growth")
-        ),
+        *(f"Command, {usual}", large, "Growth"),
+        *(f"Python, {usual}", large, "Growth"),
         "Command's peak, MB",
     )
     for name, runs in commands.items():

@@ -6,6 +6,8 @@ statsmodels' own imports scipy.stats, which would add 0.4 s of CPU to a small st
 import numpy as np
 
 LEVEL = 0.05
+NORMAL_QUANTILE = 1.959963984540054
+"""How many standard errors each end of an interval lies from its middle, at that level."""
 
 
 def verdicts(adjusted: np.ndarray, ahead: np.ndarray) -> np.ndarray:

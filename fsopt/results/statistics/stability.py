@@ -3,8 +3,7 @@
 import numpy as np
 
 from fsopt.results.frames import Block
-
-_NORMAL_QUANTILE = 1.959963984540054
+from fsopt.results.statistics.adjust import NORMAL_QUANTILE
 
 
 def stability(selected: np.ndarray, sizes: np.ndarray, features: int) -> Block:
@@ -19,6 +18,6 @@ def stability(selected: np.ndarray, sizes: np.ndarray, features: int) -> Block:
         owner = np.repeat(np.arange(subsets), sizes)
         overlap = np.bincount(owner, frequency[selected], subsets) / features
         influence = overlap - shares * share + phi / 2 * (2 * share * shares - shares - share + 1)
-        margin = _NORMAL_QUANTILE * 2 * influence.std() / chance / np.sqrt(subsets)
+        margin = NORMAL_QUANTILE * 2 * influence.std() / chance / np.sqrt(subsets)
         low, high = max(phi - margin, min(phi, -1 / (subsets - 1))), min(phi + margin, 1.0)
     return {"stability": phi, "ci_low": low, "ci_high": high, "jobs": subsets}

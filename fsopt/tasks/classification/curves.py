@@ -7,11 +7,11 @@ import numpy as np
 from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
 from fsopt.results.metrics import ratio
+from fsopt.results.statistics.adjust import NORMAL_QUANTILE
 
 _THRESHOLDS = np.arange(1, 100) / 100
 _RECALLS = np.arange(1, 51) / 50
 _MOST_BINS, _FEWEST_BINS, _ROWS_A_BIN = 10, 3, 20
-_Z = 1.959963984540054
 
 
 def risk_curves(jobs: Jobs) -> Iterator[tuple[str, Block]]:
@@ -37,9 +37,9 @@ def _calibration(risk: np.ndarray, occurred: np.ndarray, subjects: int) -> Block
     bins = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
     rows = np.bincount(bins)
     mean, observed = (ratio(np.bincount(bins, v), rows)[rows > 0] for v in (risk, occurred))
-    size = rows[rows > 0] * subjects / len(risk)
-    centre = (observed * size + _Z**2 / 2) / (size + _Z**2)
-    margin = _Z * np.sqrt(size * observed * (1 - observed) + _Z**2 / 4) / (size + _Z**2)
+    size, z = rows[rows > 0] * subjects / len(risk), NORMAL_QUANTILE
+    centre = (observed * size + z**2 / 2) / (size + z**2)
+    margin = z * np.sqrt(size * observed * (1 - observed) + z**2 / 4) / (size + z**2)
     ends = {"ci_low": (centre - margin).clip(0, 1), "ci_high": (centre + margin).clip(0, 1)}
     return {"probability": mean, "observed": observed, **ends, "subjects": size}
 
