@@ -74,7 +74,9 @@ MODEL = "... calibrated, with its ladder of sizes"
 LAUNCH = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+if done.returncode:
+    sys.exit(done.stderr)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print([time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024) / 1e6])
 """
