@@ -48,7 +48,8 @@ def calibrations(
     doubts = 0.5 / (sizes + 1)
     outcomes = np.where(np.eye(classes), 1 - doubts[:, :, None], doubts[:, :, None] / (classes - 1))
     totals = np.einsum("pk,pkc->pc", sizes, outcomes)
-    base_rates = totals / totals.sum(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):  # A seed with one finished fold has an empty pool.
+        base_rates = totals / totals.sum(axis=1, keepdims=True)
     intercepts = np.log(base_rates[:, 1:] / base_rates[:, :1])
     slope = np.full(len(pools), _LEAST_SLOPE)
 
