@@ -19,7 +19,7 @@ COLUMNS = {
     "curves": "dataset method seed fold evaluations fitness",
     "selections": "dataset method seed fold feature",
     "feature_frequency": "dataset method feature count frequency",
-    "comparisons": "dataset metric method versus test difference p_value p_adjusted",
+    "comparisons": "dataset metric method versus test difference ci_low ci_high p_value p_adjusted",
     "timings": "dataset method seed fold seconds",
 }
 
