@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from distributed import WorkerPlugin, get_worker
+from distributed import KilledWorker, WorkerPlugin, as_completed, get_worker
 from joblib._dask import DaskDistributedBackend
 from threadpoolctl import threadpool_limits
 
@@ -18,7 +18,21 @@ IN_FLIGHT = 128
 """At least this many workers are kept busy, since a cluster often grows while a run goes on."""
 
 
+class _Arrivals(as_completed):
+    async def _track_future(self, future: Any) -> None:
+        try:
+            await super()._track_future(future)
+        except KilledWorker:
+            # The result died with its worker before it was fetched, and Dask then gave the task up.
+            # The future has failed by now, so this time it arrives, with that error.
+            await super()._track_future(future)
+
+
 class Backend(DaskDistributedBackend):
+    def __init__(self, client: Any) -> None:
+        super().__init__(client=client)
+        self.waiting_futures = _Arrivals(loop=client.loop, with_results=True, raise_errors=False)
+
     def effective_n_jobs(self, n_jobs: int) -> int:
         return IN_FLIGHT  # At 1, joblib would run the jobs in this process instead.
 
