@@ -1,6 +1,9 @@
 """fsopt list."""
 
+import re
 from collections.abc import Callable, Mapping
+from itertools import takewhile
+from pathlib import Path
 from pkgutil import resolve_name
 
 from fsopt.algorithms.catalogue import REGISTRIES
@@ -27,8 +30,13 @@ def _described() -> dict[str, Callable[[], Mapping[str, str]]]:
 
 
 def _configs() -> dict[str, str]:
-    texts = {name: path.read_text("utf-8") for name, path in shipped_specs().items()}
-    return {name: text.partition("\n")[0].lstrip("# ") for name, text in texts.items()}
+    return {name: _first_sentence(path) for name, path in shipped_specs().items()}
+
+
+def _first_sentence(spec: Path) -> str:
+    comments = takewhile(lambda line: line.startswith("#"), spec.read_text("utf-8").splitlines())
+    text = " ".join(line.lstrip("# ") for line in comments)
+    return re.split(r"(?<=\.) (?=[A-Z])", text)[0]
 
 
 def print_names() -> None:

@@ -81,7 +81,8 @@ def _print_dataset(
     say()
     say(f"{dataset}: the external test file" if info.validation == "external" else dataset, "bold")
     header = [name.replace("n_features", "features") for name in metrics]
-    print_table(["method", f"{header[0]} (95% CI)", *header[1:]], rows)
+    header[0] += " (95% CI)" if analysis.held_out else ""
+    print_table(["method", *header], rows)
     _print_contrasts(finished, dataset, analysis)
 
     frequency = finished.tables["feature_frequency"]
@@ -107,6 +108,8 @@ def _print_contrasts(finished: Finished, dataset: str, analysis: "Analysis") -> 
         change, low, high = numbers(row.difference, row.ci_low, row.ci_high)
         estimate = f"{change} ({low} to {high})"
         verdict = _GAINS.get(row.verdict, "no test possible")
+        if row.verdict == "tie" and row.ci_low * row.ci_high > 0:
+            verdict += " once the number of methods is allowed for"
         say(f"Added to {listed(held)} by {row.method}: {row.metric} {estimate}, {verdict}")
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from fsopt.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SIMULATED_SUFFIX = " (simulated)"
 _MOST_EVEN_RATIO = 2
 """Beyond this ratio of class sizes, always naming the commonest class passes for a fair result."""

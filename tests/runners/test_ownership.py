@@ -102,7 +102,7 @@ def test_an_output_that_has_become_an_input_stays(study, out):
 
 
 @pytest.mark.parametrize(
-    "released", sorted(RELEASED.parent.glob("format_2/*/")), ids=lambda path: path.name
+    "released", sorted(RELEASED.parent.glob("format_3/*/")), ids=lambda path: path.name
 )
 def test_the_tables_of_each_task_are_foreseen(released):
     written = {file.name for file in released.glob("*.csv")}

@@ -19,7 +19,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 from fsopt.results.manifest import SIMULATED_SUFFIX, DatasetInfo
-from fsopt.results.report.colours import BLUE, GREY, INK, ORANGE
+from fsopt.results.report.colours import INK
 from fsopt.results.report.figures.labels import (
     STEPS,
     SpacedTicks,
@@ -29,8 +29,6 @@ from fsopt.results.report.figures.labels import (
     tick_text,
 )
 from fsopt.results.report.figures.stacking import Box, Regions, stacked
-
-__all__ = ["BLUE", "GREY", "INK", "ORANGE", "Drawing", "Sheet", "house_style", "panel_width_beside"]
 
 COLUMN, PAGE = 3.5, 7.2
 """A journal's two figure widths."""

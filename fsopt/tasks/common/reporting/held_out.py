@@ -53,7 +53,7 @@ class HeldOutOutline(Outline):
         """The target, with its follow-up time if it has one."""
         if len(rows := self.rows("cohort", dataset.name)):
             for column in set(rows["feature"][rows["role"] == "outcome"]) - {dataset.target}:
-                return f"the time ({column}) until the event in {dataset.target}"
+                return f"how soon {dataset.target} occurs (follow-up: {column})"
         return dataset.target
 
     def facts(self, dataset: DatasetInfo) -> str:
