@@ -8,6 +8,7 @@ import numpy as np
 
 from fsopt.algorithms.gaussian import gaussian_kernel
 from fsopt.algorithms.learners.model import Step
+from fsopt.algorithms.links import logistic, softmax
 from fsopt.algorithms.margins import margins_of
 
 _ROWS_AT_ONCE = 2048
@@ -56,24 +57,14 @@ def selu(z: np.ndarray, xp: Any = np) -> np.ndarray:
     return _SELU_SCALE * xp.where(z > 0, z, _SELU_ALPHA * xp.expm1(xp.where(z > 0, 0, z)))
 
 
-def _logistic(z: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-z))
-
-
-def _softmax(z: np.ndarray) -> np.ndarray:
-    powers = np.exp(z - z.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
-
-
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": lambda z: z,
     "relu": lambda z: np.maximum(z, 0),
     "clip": lambda z: z.clip(-1, 1),
     "tanh": np.tanh,
     "selu": selu,
-    "logistic": _logistic,
-    "softmax": _softmax,
+    "logistic": logistic,
+    "softmax": softmax,
 }
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fsopt.algorithms.learners.steps import Activation, FromShares, Linear
+from fsopt.algorithms.links import softmax
 from fsopt.algorithms.margins import decide
 from fsopt.algorithms.reach import is_tie
 from fsopt.datasets.table import Table
@@ -90,11 +91,9 @@ class Classifier(LearntModel):
         return Line(weights, bias, "log odds", self.explained.name, classes[1:], classes[0])
 
     def information(self, design: np.ndarray, sums: np.ndarray, table: Table) -> Information | None:
-        from scipy.special import softmax
-
         if (line := self.line()) is None or line.scale == self.sum_is:
             return None
-        risks = softmax(np.c_[np.zeros(len(sums)), sums], axis=1)[:, 1:]
+        risks = softmax(np.c_[np.zeros(len(sums)), sums])[:, 1:]
         blocks = [
             [(design.T * own * ((a == b) - other)) @ design for b, other in enumerate(risks.T)]
             for a, own in enumerate(risks.T)

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-_Z = 1.959963984540054
+from fsopt.results.statistics.adjust import NORMAL_QUANTILE
+
 _MOST_TICKS = 6
 STEPS_A_TICK = 20
 """A curve is listed at round times, so that it gives away nobody's follow-up."""
@@ -43,7 +44,7 @@ class KaplanMeier:
         terms = self.ended / (self.at_risk * np.maximum(self.at_risk - self.ended, 1))
         variance = repeats * np.r_[0, terms.cumsum()][self.times.searchsorted(at, "right")]
         with np.errstate(all="ignore"):
-            power = np.exp(-_Z * np.sqrt(variance) / np.log(survival))
+            power = np.exp(-NORMAL_QUANTILE * np.sqrt(variance) / np.log(survival))
             found = np.array([survival, survival**power, survival ** (1 / power)])
         return np.where((at > self.times[-1]) & (survival > 0), np.nan, found)
 
