@@ -35,6 +35,7 @@ def every_rival():
 def jobs_of(dataset, names, learner, folds):
     """A row for each job, which runs as it would in a study."""
     spec = {"dataset": dataset, "optimizer": names, "classifier": learner, "folds": FOLDS}
+    spec["threshold"] = "learner"  # Every search then minimises the error rate, as in the papers.
     planned = Plan(load_spec(spec)).datasets[0]
     rows, width = planned.source.data.X.shape
     for fold in range(1, folds + 1):

@@ -56,7 +56,10 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(
     assert table_bytes(tmp_path / "dask") == table_bytes(tmp_path / "local")
 
 
-def test_a_job_that_kills_dask_workers_is_given_up(cluster, study, fsopt_cli, tmp_path):
+def test_a_job_that_kills_dask_workers_is_given_up(
+    cluster, study, fsopt_cli, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 1)
     cluster.wait_for_workers(2, timeout=60)
     study.write(optimizer=study.probe(share=0.2))
     (tmp_path / "trouble").write_text("raise")

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Template
 from markupsafe import Markup
 
 from fsopt.cli.form.fields import Field, fields_of, read_row
@@ -16,6 +16,7 @@ from fsopt.results.model import FinalModel
 from fsopt.results.model_file import Estimate
 from fsopt.results.reading import Pair, Reading
 from fsopt.results.report.words import numbers
+from fsopt.results.templates import template
 from fsopt.runners.predictions import drift_warning
 from fsopt.runners.standing import Standing
 
@@ -125,12 +126,4 @@ def _breakable(text: str) -> Markup:
 
 @cache
 def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("fsopt.cli", "form"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["breakable"] = _breakable
-    return environment.get_template("form.html")
+    return template("fsopt.cli", "form/form.html", breakable=_breakable)

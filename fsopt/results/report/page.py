@@ -4,7 +4,6 @@ import re
 from base64 import b64encode
 from functools import partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from fsopt.results.manifest import DatasetInfo
@@ -19,6 +18,7 @@ from fsopt.results.report.outline import Outline
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.tables.html import html
 from fsopt.results.report.words import SIMULATED, quote, sentences
+from fsopt.results.templates import template
 from fsopt.wording import counted
 
 _PHONE = "36rem"
@@ -31,7 +31,7 @@ def page(study: Outline, tables: dict[str, Exhibit], figures: dict[str, Drawing]
     layout, prose = Layout(study, tables, figures), Marker.of_methods(study)
     chapters = {one.dataset.name: link(one.anchor, one.dataset.name) for one in layout.chapters}
     estimates = _estimates(study)
-    return template("report.html").render(
+    return template("fsopt.results.report", "templates/report.html").render(
         study=study,
         layout=layout,
         chapters=chapters,
@@ -51,17 +51,6 @@ def page(study: Outline, tables: dict[str, Exhibit], figures: dict[str, Drawing]
         sketch=_sketch,
         by_result=partial(_by_result, estimates),
     )
-
-
-def template(name: str) -> Template:
-    environment = Environment(
-        loader=PackageLoader("fsopt.results.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template(name)
 
 
 class _Tables:

@@ -9,12 +9,12 @@ from fsopt.results.manifest import DatasetInfo, Manifest
 from fsopt.results.metrics import PooledMetric
 from fsopt.results.model import FinalModel
 from fsopt.results.outputs import Tables
-from fsopt.results.report.page import template
 from fsopt.results.report.study import Score, Study
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.topic import Section
 from fsopt.results.report.words import SIMULATED, UNDEFINED, number, percent, sentences
+from fsopt.results.templates import template
 from fsopt.tasks.common.sharing.models import Agreement, SharedModel
 from fsopt.tasks.common.sharing.report import kind_of
 from fsopt.tasks.common.task import Task
@@ -53,7 +53,7 @@ class _Entry:
 def model_card(
     task: Task, manifest: Manifest, tables: Tables, models: list[SharedModel], left_out: list[str]
 ) -> bytes:
-    page = template(CARD_FILE).render(
+    page = template("fsopt.results.report", f"templates/{CARD_FILE}").render(
         name=manifest.name,
         entries=[_entry(task, manifest, tables, shared) for shared in models],
         left_out=left_out,
