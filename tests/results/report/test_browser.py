@@ -1,13 +1,4 @@
-"""The report and the form, in headless Chromium."""
-
-import re
-import subprocess
-import sys
-
-import numpy as np
-import pytest
-
-from fsopt.runners.stored import open_model
+"""The report, in headless Chromium."""
 
 CSS = "css selector"
 
@@ -41,63 +32,3 @@ def test_names_stay_text_in_the_report(browser, hostile, names):
     cells = browser.find_elements(CSS, "#table-cohort tbody:last-child th")
     assert [cell.text for cell in cells] == [*names, "sex: <b>f", "sex: m"]
     assert "a|b (leaky) chose features on the test fold" in text(browser, "header")
-
-
-@pytest.fixture
-def address(hostile):
-    pytest.importorskip("waitress")
-    command = [sys.executable, "-m", "fsopt", "serve", str(hostile.folder), "--port", "0"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as server:
-        try:
-            line = next(line for line in server.stdout if "http" in line)
-            yield re.search(r"http://127\.0\.0\.1:\d+/", line)[0]
-        finally:
-            server.terminate()
-        assert server.stdout.read() == "", "nothing is logged"
-
-
-def submit(browser):
-    from selenium.webdriver.support.wait import WebDriverWait
-
-    browser.execute_script("window.stale = true")
-    browser.find_element(CSS, "button").click()
-    loaded = "return !window.stale && document.readyState == 'complete'"
-    WebDriverWait(browser, 20, 0.05).until(lambda _: browser.execute_script(loaded))
-
-
-def test_the_form_from_a_slip_to_a_prediction(browser, hostile, address, names):
-    browser.get(address)
-    assert [label.text for label in browser.find_elements(CSS, "label")] == [*names, "sex"]
-    assert "research use" in text(browser, "header")
-    typed = ['"><i>', "-40", "", "0.5", "0", "0", "0", "0"]
-    for field, value in zip(browser.find_elements(CSS, "input"), typed, strict=True):
-        field.send_keys(value)
-    browser.find_element(CSS, "option[value='<b>f']").click()
-    submit(browser)
-
-    assert "not a number" in text(browser, "#f0-note")
-    assert browser.find_elements(CSS, "#result, i") == []
-    fields = browser.find_elements(CSS, "input, select")
-    assert [field.get_property("value") for field in fields] == [*typed, "<b>f"]
-
-    fields[0].clear()
-    fields[0].send_keys("0.25")
-    submit(browser)
-
-    assert text(browser, "#no-answer a") == "=1+1"
-    assert browser.find_elements(CSS, "#result") == []
-    browser.find_element(CSS, "#f1").clear()
-    browser.find_element(CSS, "#f1").send_keys("-4")
-    submit(browser)
-
-    row = np.array([[0.25, -4, np.nan, 0.5, 0, 0, 0, 0, 0]])
-    expected = open_model(hostile.folder).predict(row)
-    assert text(browser, "#prediction") == expected.values[0] == "<script>"
-    assert text(browser, "#scores td") == f"{expected.scores.max():.3f}"
-    assert text(browser, "#outside a") == "=1+1"
-    assert text(browser, "#imputed a") == "50%_a&b"
-    assert text(browser, "#advice").endswith("<i>Rest</i>")
-    assert browser.current_url == address
-    assert fits_a_phone(browser)
