@@ -151,3 +151,33 @@ def test_other_models(spec, tmp_path):
     assert "Simulated data" in response.text
     assert ("log2 counts per million" in response.text) == card.counts
     assert not shown(response, "outside")
+
+
+def test_names_stay_text(tmp_path):
+    ill = np.arange(40) % 2
+    rows = {"<u>crp": np.arange(40) + 50 * ill, '"><u>': np.where(np.arange(40) % 3, "<u>f", "m")}
+    pd.DataFrame(rows | {"<u>ill": np.where(ill, "<u>yes", "no")}).to_csv(tmp_path / "rows.csv")
+    dataset = {"path": str(tmp_path / "rows.csv"), "target": "<u>ill", "positive": "<u>yes"}
+    spec = {"methods": {"label": "<u>kelm"}, "folds": 2, "advice": {"<u>yes": "<u>Rest"}}
+    model = fitted(tmp_path, dataset=dataset, **spec)
+    answered, refused = post(model, "80", "<u>f"), post(model, '"><u>', "<u>f")
+    assert shown(answered, "advice").endswith("<u>Rest")
+    assert "not a number" in shown(refused, "f0-note")
+    assert "<u>" not in answered.text + refused.text
+
+
+def test_survival_is_given_as_the_risk_by_each_horizon(tmp_path):
+    spec = {"task": "survival", "dataset": "tumour_cohort", "horizons": [12, 36], "folds": 2}
+    model = fitted(tmp_path, regressor="cox", **spec)
+    number = next(at for at in range(len(model.reference)) if at not in model.card.levels)
+    values = [f"{model.reference[at]:g}" if at == number else "" for at in range(number + 1)]
+    survival = model.predict(model.reference[None]).figures["survival_36"][0]
+    assert shown(post(model, *values), "prediction") == chance(1 - survival)
+
+
+def test_a_model_that_normalises_a_whole_sample_is_refused(tmp_path):
+    genes = pd.DataFrame(np.random.default_rng(0).lognormal(6, 1, (30, 200))).add_prefix("g")
+    genes.assign(ill=np.arange(30) % 2).to_csv(tmp_path / "rows.csv", index=False)
+    dataset = {"path": str(tmp_path / "rows.csv"), "target": "ill", "normalize": ["quantile"]}
+    with pytest.raises(InputError, match="fsopt predict"):
+        create_app(fitted(tmp_path, dataset=dataset, classifier="ridge", folds=2))
