@@ -5,6 +5,11 @@ import numpy as np
 from fsopt.algorithms.targets import Target
 
 
+def subject_count(rows: np.ndarray, groups: np.ndarray | None) -> int:
+    """Without groups, each row is a subject."""
+    return len(rows if groups is None else np.unique(groups))
+
+
 def deal_folds(
     target: Target, groups: np.ndarray | None, folds: int, rng: np.random.Generator
 ) -> np.ndarray:

@@ -229,7 +229,7 @@ class Trainer:
     def ladder(
         self, method: Method, learner: Learner, ranking: np.ndarray, X: np.ndarray
     ) -> dict[int, tuple[Model, np.ndarray]]:
-        """By panel size: the model on that start of the ranking, and its outputs for X."""
+        """By panel size: the model on that start of the ranking, and X as its columns."""
         most = X.shape[1]
         if method.screen:  # It may pass fewer in one split, and all must have the same sizes.
             most = min(most, method.screen.value.keep)

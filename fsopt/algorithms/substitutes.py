@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fsopt.algorithms.encoding import Encoder
+from fsopt.algorithms.folds import subject_count
 from fsopt.algorithms.screens.base import highest
 from fsopt.algorithms.training import Training
 
@@ -32,7 +33,7 @@ def substitutes(training: Training, panel: np.ndarray) -> Iterator[tuple[int, in
     # A category of three levels or more has no one column to correlate.
     single = np.flatnonzero(np.bincount(encoder.owner) == 1)
     candidates = single[single >= len(markers)]
-    subjects = len(training.X if training.groups is None else np.unique(training.groups))
+    subjects = subject_count(training.X, training.groups)
     blocks = np.zeros(len(training.X)) if training.studies is None else training.studies
     for marker in single[single < len(markers)]:
         given = [at for at in range(min(_GIVEN + 1, len(markers))) if at != marker][:_GIVEN]

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from fsopt.algorithms.encoding import Encoder
-from fsopt.algorithms.folds import deal_folds
+from fsopt.algorithms.folds import deal_folds, subject_count
 from fsopt.algorithms.selection import Selection, SelectionTask
 from fsopt.algorithms.selectors.base import Selector, best_ranked
 from fsopt.algorithms.selectors.penalised_models import first_penalty, penalised_model, unpenalised
@@ -75,7 +75,7 @@ def expected_false_positives(
     """
     expected = np.full(training.X.shape[1], float(training.X.shape[1]))
     data = _informative_rows(training)
-    subjects = len(data.X if data.groups is None else np.unique(data.groups))
+    subjects = subject_count(data.X, data.groups)
     if subjects < 2:
         return expected
     design, free, owner = _design(data)

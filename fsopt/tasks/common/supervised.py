@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from fsopt.algorithms.catalogue import Choice, ScreenChoice, SelectorChoice, choose
+from fsopt.algorithms.folds import subject_count
 from fsopt.algorithms.pipeline import Method
 from fsopt.algorithms.search import SEARCH_KEYS
 from fsopt.algorithms.targets import Target
@@ -259,7 +260,7 @@ class SupervisedSpec(TableSpec):
         for fold in info.folds if info.validation == "studies" else [1]:
             training = training_rows(data, source.test_rows(data, "run", self.seeds[0], fold))
             if not can_train(training):
-                left = len(training.X if training.groups is None else np.unique(training.groups))
+                left = subject_count(training.X, training.groups)
                 raise InputError(
                     f"a split leaves {left} {unit} to train on, which must be at least "
                     f"{FEWEST_TRAINING_SUBJECTS} and differ in {table.target}. Hold out less, or "

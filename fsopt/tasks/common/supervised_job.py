@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fsopt.algorithms.final import final_arrays
-from fsopt.algorithms.folds import deal_folds, deal_holdout
+from fsopt.algorithms.folds import deal_folds, deal_holdout, subject_count
 from fsopt.algorithms.learners.model import Model
 from fsopt.algorithms.pipeline import FINAL, Method, Predictor, Trainer
 from fsopt.algorithms.points_panel import without_unused
@@ -54,8 +54,9 @@ class SupervisedSource:
     def _split(
         self, data: Training, samples: np.ndarray, test: np.ndarray, identity: tuple[Any, ...]
     ) -> Callable[[Method], Record]:
-        data = data.normalized(_trains(data, test))
-        trainer = Trainer(training_rows(data, test), identity)
+        training = _trains(data, test)
+        data = data.normalized(training)
+        trainer = Trainer(data.rows(training), identity)
         return partial(self._run, trainer, data.rows(test), samples[test])
 
     def _inner_splits(
@@ -177,7 +178,7 @@ def training_rows(data: Training, test: np.ndarray) -> Training:
 
 
 def can_train(data: Training) -> bool:
-    subjects = len(data.X if data.groups is None else np.unique(data.groups))
+    subjects = subject_count(data.X, data.groups)
     return subjects >= FEWEST_TRAINING_SUBJECTS and data.target.varies
 
 

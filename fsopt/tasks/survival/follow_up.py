@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fsopt.algorithms.folds import subject_count
 from fsopt.algorithms.hazards import information, schoenfeld_residuals
 from fsopt.results.analysis import Fitted, Recipes
 from fsopt.results.frames import frame_of, text
@@ -56,7 +57,7 @@ def _proportional_hazards(fitted: Fitted) -> pd.DataFrame | None:
     covariance = inverse(information(Z, line.weights[:, 0], time, event))
     trend, owner = covariance @ (moment @ residuals), model.encoder.owner
     # Rows of one subject are taken to be as alike as they could be.
-    subjects = len(time if table.groups is None else np.unique(table.groups))
+    subjects = subject_count(time, table.groups)
     scale = len(rows) / (moment @ moment) * subjects / len(time)
     features, statistic, df = np.unique(owner), [], []
     for own in *(owner == feature for feature in features), owner >= 0:

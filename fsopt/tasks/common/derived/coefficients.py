@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fsopt.algorithms.folds import subject_count
 from fsopt.results.analysis import Fitted, Recipes
 from fsopt.results.explanation import RATIOS, Line
 from fsopt.results.frames import Block, frame_of, text
@@ -83,7 +84,7 @@ def _errors(fitted: Fitted, terms: _Terms) -> tuple[np.ndarray, float]:
     from scipy.special import stdtrit
 
     table, errors = fitted.data.table, np.full_like(terms.coefficients, np.nan)
-    subjects = len(table.X if table.groups is None else np.unique(table.groups))
+    subjects = subject_count(table.X, table.groups)
     size = (1 + np.count_nonzero(~terms.is_reference)) * errors.shape[1]
     if size > min(subjects / _SUBJECTS_PER_COEFFICIENT, _MOST_WITH_INTERVALS):
         return errors, np.nan

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fsopt.algorithms.folds import subject_count
 from fsopt.algorithms.summaries import Summary
 from fsopt.datasets.table import Table
 from fsopt.results.analysis import Described, Recipes
@@ -26,7 +27,7 @@ def shift_table(old: Summary, cohort: Table) -> pd.DataFrame:
     """A row for each number, and for each level of a category, whose mean is its share."""
     X, categorical = cohort.X, categorical_mask(cohort)
     new = Summary.of(X, categorical)
-    subjects = len(X) if cohort.groups is None else len(np.unique(cohort.groups))
+    subjects = subject_count(X, cohort.groups)
     verdict = judge_scales(old, new, X, ~categorical, subjects)
     with np.errstate(all="ignore"):
         outside = ((old.range[0] > X) | (old.range[1] < X)).sum(axis=0) / new.known
