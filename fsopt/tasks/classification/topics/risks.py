@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.colours import GREY
 from fsopt.results.report.figures.marks import (
     REFERENCE,
     Curve,
@@ -24,6 +23,7 @@ from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import sentences
 from fsopt.tasks.classification.threshold import rule_for, wording
 from fsopt.tasks.common.reporting.chance import beats_chance
+from fsopt.tasks.common.reporting.decision_curve import frame_decisions
 from fsopt.wording import listed
 
 _MOST_LINES = 4
@@ -129,7 +129,7 @@ class Risks(Topic):
         of = "" if several else f" of {dataset.target} = {dataset.classes[1]}"
         frame: dict[str, Any] = {"x": f"Predicted risk{of}", "y": "Observed share", "aspect": 0.9}
         styles = None if several else self.study.styles
-        sheet, _ = line_sheet(dataset, curves, linear=True, styles=styles, **frame)
+        sheet, banded = line_sheet(dataset, curves, linear=True, styles=styles, **frame)
         top = min(1.1 * max(max(x.max(), y.max()) for x, y in curves.values()), 1)
         for panel in sheet.panels:
             for line in panel.lines:
@@ -139,14 +139,12 @@ class Risks(Topic):
         caption = sentences(
             "Held-out rows in groups of equal size, by their predicted risk. True risks lie on the "
             "diagonal.",
-            "A band is the 95% interval." if len(curves) != 5 and len(curves) != 6 else "",
+            "A band is the 95% interval." if banded else "",
             left_out,
         )
         return sheet.finish(self.study.stem("calibration", dataset.name), "Calibration", caption)
 
     def _decision(self, dataset: DatasetInfo, found: dict[str, pd.DataFrame]) -> Drawing:
-        first = next(iter(found.values()))
-        thresholds, everyone = first["threshold"].to_numpy(), first["treat_all"].to_numpy()
         curves = _plain(found, "threshold", "net_benefit")
         sheet, _ = line_sheet(
             dataset,
@@ -156,11 +154,7 @@ class Risks(Topic):
             x="Risk threshold",
             y="Net benefit",
         )
-        useful = [x[y[1] > 0].max(initial=0) for x, y in curves.values()]
-        top = max(everyone[0], *(y.max() for _, y in curves.values()), 0.01)
-        sheet.panels[0].plot(thresholds, everyone, color=GREY, linewidth=1.4)
-        sheet.panels[0].axhline(0, **REFERENCE)
-        sheet.panels[0].set(xlim=(0, min(max(useful) + 0.1, 1)), ylim=(-0.2 * top, 1.1 * top))
+        frame_decisions(sheet.panels[0], found.values())
         caption = sentences(
             "True positives for each subject, less false positives weighted by the odds of the "
             "threshold. A model helps where it lies above both acting on everyone (grey) and on no "

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.artist import Artist
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.colours import GREY
 from fsopt.results.report.figures.marks import (
     REFERENCE,
     draw_lines,
@@ -24,6 +23,7 @@ from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import sentences
 from fsopt.tasks.common.reporting.chance import beats_chance
+from fsopt.tasks.common.reporting.decision_curve import frame_decisions
 from fsopt.tasks.survival.horizons import written
 from fsopt.wording import listed
 
@@ -165,16 +165,15 @@ def _decision(dataset: DatasetInfo, panels: Panels, keys: Keys) -> tuple[Sheet, 
     x, y = "Risk threshold", "Net benefit"
     sheet = Sheet([dataset], list(panels), x=x, y=y, legend=keys)
     for panel, found in zip(sheet.panels, panels.values(), strict=True):
-        first = next(iter(found.values()))
-        thresholds, everyone = first["threshold"].to_numpy(), first["treat_all"].to_numpy()
-        gains = {style: rows["net_benefit"].to_numpy(float) for style, rows in found.items()}
-        curves = {style: (thresholds, np.tile(gain, (3, 1))) for style, gain in gains.items()}
+        curves = {
+            style: (
+                rows["threshold"].to_numpy(),
+                np.tile(rows["net_benefit"].to_numpy(float), (3, 1)),
+            )
+            for style, rows in found.items()
+        }
         draw_lines(panel, curves, linear=True)
-        panel.plot(thresholds, everyone, color=GREY, linewidth=1.4)
-        panel.axhline(0, **REFERENCE)
-        useful = max(thresholds[gain > 0].max(initial=0) for gain in gains.values())
-        top = np.nanmax([everyone[0], 0.01, *np.concatenate(list(gains.values()))])
-        panel.set(xlim=(0, min(useful + 0.1, 1)), ylim=(-0.2 * top, 1.1 * top))
+        frame_decisions(panel, found.values())
     return sheet, (
         "Events caught for each subject, less needless actions weighted by the odds of the "
         "threshold. A model helps where it lies above both acting on everyone (grey) and on no one "
