@@ -179,7 +179,7 @@ def give_roles(
         layout=_layout(shaped, spec, roles.target, features.units, library),
     )
     markers, giveaways = signs_of_leaks(table)
-    notes += [*subjects.notes, *markers, *reviewer_notes(table, study_names)]
+    notes += [*subjects.notes, *markers, *reviewer_notes(table)]
     suspicions += [*shaped.suspicions, *subjects.suspicions, *giveaways]
     table = replace(table, notes=tuple(notes), suspicions=tuple(suspicions))
     if spec.normalize:

@@ -1,13 +1,13 @@
 """What a reviewer should know about a table. These notes describe it, and never change it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from fsopt.datasets.cells.messages import notes_naming
-from fsopt.datasets.roles.subjects.resemblance import spread_over
+from fsopt.datasets.cells.partitions import spread_over
 from fsopt.datasets.roles.wild_cells import WIDE
 from fsopt.datasets.table import Table
 from fsopt.slabs import slabs
@@ -153,7 +153,7 @@ def signs_of_leaks(table: Table) -> tuple[list[str], list[str]]:
     return notes_naming({determined: markers}), notes_naming({determined: suspects, is_cut: cut})
 
 
-def reviewer_notes(table: Table, study_names: Sequence[str]) -> Iterator[str]:
+def reviewer_notes(table: Table) -> Iterator[str]:
     constant = np.flatnonzero(np.fmin.reduce(table.X) == np.fmax.reduce(table.X))
     if len(constant):
         yield f"Constant, and so of no use: {quoted(table.features[at] for at in constant)}."
@@ -165,7 +165,7 @@ def reviewer_notes(table: Table, study_names: Sequence[str]) -> Iterator[str]:
             f"Figures for classes of fewer than {SMALL_CLASS} rows are unreliable: "
             f"{', '.join(small)}. `classes:` merges them or leaves them out."
         )
-    for study, name in enumerate(study_names):
+    for study, name in enumerate(table.study_names):
         inside = np.bincount(table.y[table.studies == study], minlength=len(table.classes))
         if inside.min() < SMALL_STUDY:
             yield (

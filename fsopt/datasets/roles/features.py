@@ -46,7 +46,7 @@ def _is_meant_as_numbers(grid: Grid, column: int) -> bool:
     return 2 * len(numeric) > len(words) and len(numeric) > _FEW_LEVELS
 
 
-def stray_error(grid: Grid, columns: list[int]) -> FixableError:
+def _stray_error(grid: Grid, columns: list[int]) -> FixableError:
     fixes: dict[str, Any] = {"categories": [], "missing": [], "replace": {}, "drop": []}
     for column in columns:
         values, words = grid.values[:, column], real_words(grid.words[column])
@@ -73,7 +73,7 @@ def stray_error(grid: Grid, columns: list[int]) -> FixableError:
     )
 
 
-def read_column(grid: Grid, column: int, is_category: bool) -> tuple[Column, str] | None:
+def _read_column(grid: Grid, column: int, is_category: bool) -> tuple[Column, str] | None:
     """A column as numbers with their unit, or as a category. None if it has stray words."""
     name = grid.names[column]
     if not is_category:
@@ -149,7 +149,7 @@ def select_features(grid: Grid, roles: Roles, row_numbers: Collection[int]) -> F
     for position, column in enumerate(columns):
         if column not in grid.words and column not in roles.categories:
             continue
-        if (read := read_column(grid, column, column in roles.categories)) is None:
+        if (read := _read_column(grid, column, column in roles.categories)) is None:
             strays.append(column)
             continue
         feature, unit = read
@@ -161,7 +161,7 @@ def select_features(grid: Grid, roles: Roles, row_numbers: Collection[int]) -> F
         if unit:
             found.units[feature.name] = unit
     if strays:
-        raise stray_error(grid, strays)
+        raise _stray_error(grid, strays)
     refuse_infinity(grid, X, columns)
 
     names = {why: [grid.names[column] for column in gone] for why, gone in left_out.items()}
@@ -181,8 +181,8 @@ def select_features(grid: Grid, roles: Roles, row_numbers: Collection[int]) -> F
 def read_outcomes(grid: Grid, columns: list[int], categories: set[int]) -> tuple[Column, ...]:
     outcomes = []
     for column in columns:
-        if (read := read_column(grid, column, column in categories)) is None:
-            raise stray_error(grid, [column])
+        if (read := _read_column(grid, column, column in categories)) is None:
+            raise _stray_error(grid, [column])
         refuse_infinity(grid, read[0].values[:, None], [column])
         outcomes.append(read[0])
     return tuple(outcomes)

@@ -10,7 +10,6 @@ from fsopt.datasets.cells.messages import notes_naming
 from fsopt.datasets.cells.names import spaced
 from fsopt.datasets.roles.assign import Roles
 from fsopt.datasets.roles.features import Features
-from fsopt.datasets.roles.subjects.partitions import renumbered
 
 _UNIT = "time|times|days?|weeks?|months?|mos?|years?|yrs?|duration|period|length|d|m|y"
 _EVENT = (
@@ -85,12 +84,13 @@ def follow_up_times(
     return found
 
 
-def filled_by_class(X: np.ndarray, y: np.ndarray) -> tuple[list[int], list[int]]:
+def _filled_by_class(X: np.ndarray, y: np.ndarray) -> tuple[list[int], list[int]]:
     """Features that some class lacks altogether, and those that it lacks far more than another."""
     missing = np.isnan(X)
     gappy = np.flatnonzero(missing.any(axis=0))
-    known, sizes = ~missing[:, gappy], np.bincount(y)[:, None]
-    filled = np.array([known[y == label].sum(axis=0) for label in range(len(sizes))])
+    known, members = ~missing[:, gappy], y == np.unique(y)[:, None]
+    sizes = members.sum(axis=1, keepdims=True)
+    filled = np.array([known[rows].sum(axis=0) for rows in members])
     total, shares = filled.sum(axis=0), filled / sizes
     bar = np.log(_FALSE_ALARMS / max(len(gappy), 1) / len(sizes))
 
@@ -114,7 +114,7 @@ def without_hindsight(
     times = [
         at for at in follow_up_times(features.X, names, y, target) if at not in features.levels
     ]
-    one_sided, lopsided = filled_by_class(features.X, renumbered(y))
+    one_sided, lopsided = _filled_by_class(features.X, y)
     reasons = {
         "follow-up time, which is only known with the outcome": times,
         "filled in for some classes only, which gives the class away": [

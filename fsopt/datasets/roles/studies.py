@@ -4,8 +4,7 @@ import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import labels_of, refuse_gaps
-from fsopt.datasets.cells.values import label_key
-from fsopt.datasets.roles.subjects.partitions import renumbered
+from fsopt.datasets.cells.partitions import combined, first_rows, keyed
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.spec import Part
 from fsopt.errors import InputError
@@ -17,18 +16,14 @@ def read_studies(grid: Grid, part: Part | None) -> tuple[np.ndarray | None, list
         return None, []
     labels = labels_of(grid, part, "studies")
     refuse_gaps(grid, part, "studies", labels)
-    first: dict[str, tuple[int, str]] = {}
-    codes = {
-        label: first.setdefault(label_key(label), (len(first), label))[0]
-        for label in dict.fromkeys(labels)
-    }
-    return np.array([codes[label] for label in labels]), [label for _, label in first.values()]
+    codes = keyed(labels)[0]
+    return codes, labels[first_rows(codes)].tolist()
 
 
 def cohorts_of(grid: Grid, studies: np.ndarray | None) -> np.ndarray:
     """A code for each row's file and study."""
     files = grid.places.file_codes
-    return files if studies is None else renumbered(files * len(files) + studies)
+    return files if studies is None else combined(files, studies)
 
 
 def external_rows(shaped: Shaped, used: list[int], groups: np.ndarray | None) -> np.ndarray:

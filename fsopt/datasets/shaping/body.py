@@ -1,7 +1,7 @@
 """From a file's cells to a grid: its header, its decimal mark and its rows of data."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
@@ -66,7 +66,7 @@ def _of_rows(
         width, least = len(names), max((j + 1 for j, name in enumerate(names) if name), default=0)
     check_size(origin, len(body), width)
     values = np.full((len(body), width), np.nan)
-    words: dict[int, np.ndarray] = {}
+    words: dict[int, np.ndarray] = defaultdict(lambda: no_words(len(body)))
     for index, row in enumerate(body):
         if not least <= len(row) <= width:
             if not filled(row) or str(row[0]).startswith("#"):
@@ -82,8 +82,6 @@ def _of_rows(
                 )
         parsed = [value_of(cell, decimal) for cell in row[:width]]
         for column in [j for j, value in enumerate(parsed) if type(value) is str]:
-            if column not in words:
-                words[column] = no_words(len(body))
             words[column][index], parsed[column] = parsed[column], math.nan
         values[index, : len(parsed)] = parsed
     return _grid(values, words, names, start, origin, decimal)

@@ -6,29 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
-from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, ZERO_OR_MISSING, code
+from fsopt.datasets.cells.partitions import combined, first_rows, keyed
+from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, ZERO_OR_MISSING
 
 NO_ROW = -1
 _GAPS = MISSING_AMONG_NUMBERS - ZERO_OR_MISSING
 
 
-def combined(*codes: np.ndarray) -> np.ndarray:
-    """A code from 0 for each combination of `codes`, in order of first appearance."""
-    result = np.zeros(len(codes[0]), np.int64)
-    for more in codes:
-        keys = result * (more.max() + 2) + more + 1
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        result = np.argsort(np.argsort(first))[inverse]
-    return result
-
-
 def column_codes(grid: Grid, columns: Sequence[int]) -> np.ndarray:
-    return combined(*(code(grid.labels(column))[0] for column in columns))
-
-
-def heads(groups: np.ndarray) -> np.ndarray:
-    """The first row of each group."""
-    return np.unique(groups, return_index=True)[1]
+    return combined(*(keyed(grid.labels(column))[0] for column in columns))
 
 
 def filled_cells(grid: Grid) -> np.ndarray:
@@ -46,14 +32,14 @@ def first_filled(
     """For each group and column, the filled row of lowest `rank`, or else NO_ROW."""
     rows = np.argsort(groups, kind="stable") if rank is None else np.lexsort((rank, groups))
     positions = np.where(filled[rows], np.arange(len(rows), dtype=np.int32)[:, None], len(rows))
-    return np.append(rows, NO_ROW)[np.minimum.reduceat(positions, heads(groups[rows]))]
+    return np.append(rows, NO_ROW)[np.minimum.reduceat(positions, first_rows(groups[rows]))]
 
 
 def differing(grid: Grid, groups: np.ndarray) -> np.ndarray:
     """Which cells differ from the first that their group has in their column."""
     filled, values = filled_cells(grid), grid.values.copy()
     for column in grid.words:
-        values[:, column] = code(grid.labels(column))[0]
+        values[:, column] = keyed(grid.labels(column))[0]
     firsts = np.take_along_axis(values, first_filled(filled, groups), axis=0)
     return filled & (values != firsts[groups])
 
@@ -80,7 +66,7 @@ def two_rows(grid: Grid, groups: np.ndarray, row: int, column: int | None = None
 def means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each group's mean of each column's known values."""
     rows = np.argsort(groups, kind="stable")
-    values, starts = values[rows], heads(groups[rows])
+    values, starts = values[rows], first_rows(groups[rows])
     known = ~np.isnan(values)
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     with np.errstate(invalid="ignore"):

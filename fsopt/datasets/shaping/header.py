@@ -37,7 +37,8 @@ def _is_number(value: float | str) -> bool:
     return not isinstance(value, str) and not math.isnan(value)
 
 
-def shape(word: str) -> str:
+def word_shape(word: str) -> str:
+    """What P1 and P20 have in common."""
     return re.sub("[0-9]+", "0", word)
 
 
@@ -60,7 +61,7 @@ def _is_header(first: list[float | str], body: list[list[float | str]]) -> bool:
         if sum(map(_is_number, below)) > len(words):
             if value[0] not in "<>#":
                 return True
-        elif shape(value) in map(shape, words):
+        elif word_shape(value) in map(word_shape, words):
             data += 1
         else:
             names += 1
@@ -119,7 +120,8 @@ def find_header(
     at = _past_descriptions(head, next((at for at in range(len(head)) if not is_title(at)), 0))
     start = used[at]
     headed = _is_header(head[at], head[at + 1 :]) if reading.header is None else reading.header
-    if not (headed or (reading.header is None and reading.features_in_rows and _corner(head[at]))):
+    is_matrix = reading.header is None and reading.features_in_rows and _has_empty_corner(head[at])
+    if not (headed or is_matrix):
         # A first row with many gaps looks like a title, but has numbers and the table's width.
         while at and len(head[at - 1]) == len(head[at]) and any(map(_is_number, head[at - 1])):
             at -= 1
@@ -132,8 +134,8 @@ def find_header(
     return start + 1, names
 
 
-def _corner(row: list[float | str]) -> bool:
-    """Whether the first cell is empty, as above the row names of a matrix."""
+def _has_empty_corner(row: list[float | str]) -> bool:
+    """As above the row names of a matrix."""
     return not isinstance(row[0], str) and math.isnan(row[0])
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.messages import FixableError
 from fsopt.datasets.cells.names import is_id_name, spaced
+from fsopt.datasets.cells.partitions import combined
 from fsopt.datasets.shaping.gathering import (
     column_codes,
-    combined,
     differing,
     present,
 )

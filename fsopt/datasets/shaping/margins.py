@@ -7,7 +7,7 @@ import numpy as np
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.formats.content import HEAD_ROWS
 from fsopt.datasets.shaped import Shaped
-from fsopt.datasets.shaping.header import shape
+from fsopt.datasets.shaping.header import word_shape
 
 _SUMMARY = re.compile(
     r"(?i)((grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|sem|min|max|count) ?:?"
@@ -51,7 +51,7 @@ def without_margins(grid: Grid, fills: np.ndarray) -> Shaped:
         is_remark = (
             fills[row] <= min(_REMARK_CELLS, len(grid.names) // 3)
             and cells is words.get(0)
-            and shape(cells[row]) not in map(shape, cells[: _LAST_SAFE_ROW + 1])
+            and word_shape(cells[row]) not in map(word_shape, cells[: _LAST_SAFE_ROW + 1])
         )
         if not (is_remark or _SUMMARY.fullmatch(cells[row])):
             break

@@ -26,11 +26,6 @@ def locate(folder: Path, path: str) -> Path:
     return file if "\\" not in path or file.exists() else folder / path.replace("\\", "/")
 
 
-def _turned(shaped: Shaped, feature_names: str | None, drop: Sequence[str]) -> Shaped:
-    turned = turn(shaped, feature_names, drop)
-    return turned.with_grid(turned.grid.guessing(shaped.guessed_encoding))
-
-
 def _annotations(matrix: Matrix, origin: str) -> Shaped:
     about = Grid.of_labels(matrix.annotations, origin)
     places = Places(origin, about.places.lines + matrix.naming_columns, turned=True)
@@ -64,7 +59,7 @@ def _of_matrix(matrix: Matrix, origin: str, reading: Reading) -> Shaped:
         _refuse_misplaced_names(written.grid, naming)
     # A GEO series' other keys are for the file that holds its values.
     chosen = reading.feature_names if len(naming) > 1 else None
-    values = _turned(written, chosen or naming[0], [*naming, *reading.drop])
+    values = turn(written, chosen or naming[0], [*naming, *reading.drop])
     values = replace(values, consumed=values.consumed.intersection(reading.drop))
     if not matrix.annotations:
         return values
@@ -101,5 +96,5 @@ def read_samples(path: Path, spec: DatasetSpec, wanted: str | None = None) -> Sh
     keys = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names", "drop"}
     shaped = read_as_written(path, Reading(wanted=wanted, **spec.model_dump(include=keys)))
     if spec.features_in_rows and not (shaped.grid.places.turned or shaped.declared.samples_in_rows):
-        return _turned(shaped, spec.feature_names, spec.drop)
+        return turn(shaped, spec.feature_names, spec.drop)
     return shaped

@@ -125,9 +125,10 @@ def _is_date(label: str) -> bool:
     return bool(_DIGITS_DATE.fullmatch(label) or _WORDED_DATE.fullmatch(label))
 
 
-def visit_ranks(grid: Grid, subjects: np.ndarray, spec: PerSubject) -> tuple[np.ndarray, list[str]]:
+def visit_ranks(
+    grid: Grid, column: int, subjects: np.ndarray, spec: PerSubject
+) -> tuple[np.ndarray, list[str]]:
     """Numbers that rise with time, NaN for a row with none, and any labels in their order."""
-    column = grid.find(str(spec.order), "per_subject.order")
     cells = grid.labels(column)
     labels = [label for label in dict.fromkeys(cells) if label]
     numbers = None if spec.levels else as_numbers(grid, column)

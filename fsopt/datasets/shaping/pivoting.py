@@ -1,6 +1,7 @@
 """A long table, with one row for each measurement, made into one with a row for each sample."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,16 +11,15 @@ from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.limits import check_size
 from fsopt.datasets.cells.messages import notes_naming
 from fsopt.datasets.cells.names import spaced
+from fsopt.datasets.cells.partitions import combined, first_rows, keyed
 from fsopt.datasets.cells.values import code, no_words
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.gathering import (
     column_codes,
-    combined,
     differing,
     filled_cells,
     first_filled,
     gathered,
-    heads,
     means,
     present,
     two_rows,
@@ -50,17 +50,18 @@ def _with_keys(grid: Grid, keys: Sequence[int], value: int) -> Grid:
 def _feature_names(grid: Grid, columns: Sequence[int]) -> tuple[np.ndarray, list[str]]:
     coded = [code(grid.labels(column)) for column in columns]
     features = combined(*(codes for codes, _ in coded))
-    names = [" ".join(levels[codes[row]] for codes, levels in coded) for row in heads(features)]
+    names = [
+        " ".join(levels[codes[row]] for codes, levels in coded) for row in first_rows(features)
+    ]
     return features, names
 
 
 def _spelt_alike(names: Sequence[str], samples: np.ndarray, features: np.ndarray) -> list[str]:
     """Names that differ only in punctuation. CD4+ and CD4- are two, as a sample has both."""
-    letters = code([spaced(name).replace(" ", "") for name in names])[0]
-    kinds = combined(letters)
+    kinds = keyed([spaced(name).replace(" ", "") for name in names])[0]
     if kinds.max() + 1 == len(names):
         return []
-    pairs = heads(combined(samples, features))
+    pairs = first_rows(combined(samples, features))
     own = kinds[features[pairs]]
     together = own[np.bincount(both := combined(samples[pairs], own))[both] > 1]
     is_alike = (np.bincount(kinds)[kinds] > 1) & ~np.isin(kinds, together)
@@ -96,7 +97,7 @@ def _one_value_each(
         )
     # A word comes first, so that one among numbers is reported and not averaged away.
     is_number = ~np.isnan(column.values[:, 0])
-    result = gathered(column, first_filled(filled, cells, is_number), heads(cells))
+    result = gathered(column, first_filled(filled, cells, is_number), first_rows(cells))
     if not is_repeated:
         return result
     averaged = np.where(np.isnan(result.values), np.nan, means(column.values, cells))
@@ -117,7 +118,7 @@ def _about_samples(
             "the cell or, if these are two samples, list what tells them apart in `sample: [...]`."
         )
     kept = grid.without(varying)
-    about = gathered(kept, first_filled(filled_cells(kept), samples), heads(samples))
+    about = gathered(kept, first_filled(filled_cells(kept), samples), first_rows(samples))
     return about.annotating(about.names), [grid.names[column] for column in varying]
 
 
@@ -138,15 +139,13 @@ def pivoted(shaped: Shaped, pivot: Pivot, spec: DatasetSpec) -> Shaped:
         raise InputError(f"pivot: {grid.origin} would have two columns {twice!r}. Rename one.")
 
     cells = combined(samples, features)
-    found, firsts = _one_value_each(grid, cells, value, pivot, spec), heads(cells)
+    found, firsts = _one_value_each(grid, cells, value, pivot, spec), first_rows(cells)
     rows, columns = samples[firsts], features[firsts]
     values = np.full((len(about.values), len(names)), np.nan)
     values[rows, columns] = found.values[:, 0]
-    words: dict[int, np.ndarray] = {}
+    words: dict[int, np.ndarray] = defaultdict(lambda: no_words(len(values)))
     for at in np.flatnonzero(found.words.get(0, ())):
-        if (column := int(columns[at])) not in words:
-            words[column] = no_words(len(values))
-        words[column][rows[at]] = found.words[0][at]
+        words[int(columns[at])][rows[at]] = found.words[0][at]
 
     used = {grid.names[column] for column in by_sample}
     used |= {about.names[column] for column in present(about, [*spec.role_columns, *spec.drop])}
@@ -162,7 +161,7 @@ def pivoted(shaped: Shaped, pivot: Pivot, spec: DatasetSpec) -> Shaped:
         }
     )
     size = f"{counted(len(values), 'sample')} x {counted(len(names), 'feature')}"
-    wide = about.beside(Grid(names, values, words, about.places))
+    wide = about.beside(Grid(names, values, dict(words), about.places))
     consumed = {*varying, *(name for name in spec.drop if grid.named(name) is not None)}
     consumed = {name for name in consumed if wide.named(name) is None}
     note = f"The {len(samples):,} rows of {grid.origin} were pivoted to {size}."

@@ -97,10 +97,6 @@ def _read_study(source: DatasetSpec, whole: DatasetSpec, folder: Path) -> Shaped
     return shaped.with_grid(grid, *notes).declaring(defaults=defaults)
 
 
-def read_sources(spec: DatasetSpec, folder: Path) -> Shaped:
-    return with_symbols(_stacked(spec, folder), spec, folder)
-
-
 def _stacked(spec: DatasetSpec, folder: Path) -> Shaped:
     if spec.sources:
         studies = [_read_study(source, spec, folder) for source in spec.entries]
@@ -110,3 +106,7 @@ def _stacked(spec: DatasetSpec, folder: Path) -> Shaped:
         test = spec.model_copy(update={"path": spec.test.path, "sheet": spec.test.sheet})
         return stack([_read_source(spec, folder), _read_source(test, folder)])
     return _read_source(spec, folder)
+
+
+def read_sources(spec: DatasetSpec, folder: Path) -> Shaped:
+    return with_symbols(_stacked(spec, folder), spec, folder)

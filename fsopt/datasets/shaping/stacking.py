@@ -1,5 +1,6 @@
 """Several tables as one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -35,12 +36,12 @@ def stack(tables: Sequence[Shaped]) -> Shaped:
     sizes = [len(grid.values) for grid in grids]
     check_size(origin, sum(sizes), len(position))
     values = np.full((sum(sizes), len(position)), np.nan)
-    words: dict[int, np.ndarray] = {}
+    words: dict[int, np.ndarray] = defaultdict(lambda: no_words(len(values)))
     for grid, columns, end in zip(grids, destinations, np.cumsum(sizes), strict=True):
         rows = slice(end - len(grid.values), end)
         values[rows, columns] = grid.values
         for column, cells in grid.words.items():
-            words.setdefault(columns[column], no_words(len(values)))[rows] = cells
+            words[columns[column]][rows] = cells
     shared = set(destinations[0]).intersection(*destinations)
     places = replace(
         first.places,
@@ -52,7 +53,7 @@ def stack(tables: Sequence[Shaped]) -> Shaped:
     annotations = frozenset(name for grid in grids for name in grid.annotations)
     return replace(
         tables[0],
-        grid=Grid(list(position), values, words, places, first.decimal, annotations),
+        grid=Grid(list(position), values, dict(words), places, first.decimal, annotations),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         consumed=frozenset().union(*(table.consumed for table in tables)),
         unshared=frozenset(name for name, column in position.items() if column not in shared),

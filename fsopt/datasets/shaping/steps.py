@@ -1,7 +1,6 @@
 """The steps that change the table once its files are read and joined, in their order."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.identifiers import numeric_identifiers
 from fsopt.datasets.cells.messages import notes_naming
+from fsopt.datasets.cells.partitions import first_rows
 from fsopt.datasets.cells.subject_names import subject_by_name
 from fsopt.datasets.shaped import Shaped
-from fsopt.datasets.shaping.gathering import heads, present
+from fsopt.datasets.shaping.gathering import present
 from fsopt.datasets.shaping.recoding import recode
 from fsopt.datasets.shaping.visits import one_row_each, order_visits
 from fsopt.datasets.shaping.written_once import (
@@ -44,8 +44,7 @@ def _set_aside(shaped: Shaped, spec: DatasetSpec, names: Sequence[str], note: st
     return shaped.with_grid(grid.annotating(names), *notes_naming({note: names}))
 
 
-def _with_spread(shaped: Shaped, grid: Grid, columns: Sequence[int], subject: Part) -> Shaped:
-    ids = grid.find(subject.column, "groups")
+def _with_spread(shaped: Shaped, grid: Grid, columns: Sequence[int], ids: int) -> Shaped:
     names = [grid.names[column] for column in columns]
     told = [grid.names[column] for column in columns if column != ids]
     return replace(shaped.with_grid(grid, *notes_naming({_SPREAD: told})), once=tuple(names))
@@ -54,22 +53,24 @@ def _with_spread(shaped: Shaped, grid: Grid, columns: Sequence[int], subject: Pa
 def _share_values(shaped: Shaped, spec: DatasetSpec, subject: Part | None) -> Shaped:
     """For a table that keeps a row for each visit."""
     shaped = _set_aside(shaped, spec, REDCAP_COLUMNS, _FORMS)
-    grid, subjects = shaped.grid, None
-    # Ids that cannot be read are reported with the subjects, once rows with no target are gone.
-    with suppress(InputError):
-        subjects = subject_codes(grid, subject) if subject else None
-    if subject is None or subjects is None:
+    grid = shaped.grid
+    if subject is None:
+        return shaped
+    try:
+        subjects = subject_codes(grid, subject)
+    except InputError:
+        # Ids that cannot be read are reported with the subjects, once rows with no target are gone.
         return shaped
     # Ids that come round again may be a count that restarts in each class.
     if not spec.groups and (np.diff(subjects) < 0).any():
         return shaped
     ids = grid.find(subject.column, "groups")
-    columns = [j for j in columns_written_once(grid, subjects, heads(subjects)) if j != ids]
+    columns = [j for j in columns_written_once(grid, subjects, first_rows(subjects)) if j != ids]
     outcome = _outcome_columns(grid, spec)
     # Follow-up runs from the first row, and later visits would count it again.
     if not columns or (spec.time and outcome[0] in columns):
         return shaped
-    return _with_spread(shaped, spread(grid, subjects, columns, outcome), columns, subject)
+    return _with_spread(shaped, spread(grid, subjects, columns, outcome), columns, ids)
 
 
 def reduce_visits(
@@ -92,7 +93,7 @@ def reduce_visits(
     else:
         found = set(present(grid, once))
     columns = sorted(found - set(outcome))
-    shaped = _with_spread(shaped, spread(grid, subjects, [*{*columns, ids}]), columns, spec.groups)
+    shaped = _with_spread(shaped, spread(grid, subjects, [*{*columns, ids}]), columns, ids)
     aside = [grid.names[j] for j in sorted(counters) if j not in (ids, *outcome)]
     aside += [*filter(None, [order]), *REDCAP_COLUMNS]
     shaped = _set_aside(shaped, spec, aside, _COUNTERS)

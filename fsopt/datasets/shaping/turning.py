@@ -1,6 +1,7 @@
 """A file with its features in rows, turned to have its samples in rows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -59,7 +60,7 @@ def _margins(grid: Grid, names: np.ndarray, samples: Sequence[int]) -> list[int]
     return [*([0] if has_units else []), *range(end, len(names))]
 
 
-def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] = ()) -> Shaped:
+def turn(shaped: Shaped, feature_names: str | None, drop: Sequence[str]) -> Shaped:
     """Make rows of a file's samples. Their names go in the column `sample`."""
     grid = shaped.grid
     annotations = _annotations(grid)
@@ -85,10 +86,10 @@ def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] =
     lines = grid.places.lines[rows]
     names = [name or f"row {line}" for name, line in zip(given[rows], lines, strict=True)]
 
-    words: dict[int, np.ndarray] = {}
+    words: dict[int, np.ndarray] = defaultdict(lambda: no_words(len(samples)))
     for sample, cells in body.words.items():
         for feature in np.flatnonzero((cells != "")[rows]).tolist():
-            words.setdefault(feature, no_words(len(samples)))[sample] = cells[rows[feature]]
+            words[feature][sample] = cells[rows[feature]]
     notes = list(shaped.notes)
     if margins:
         notes.append(margins_note(grid, margins))
@@ -105,8 +106,9 @@ def turn(shaped: Shaped, feature_names: str | None = None, drop: Sequence[str] =
         values[:, :-1][:, slab] = grid.values[rows[slab]][:, samples].T
     words |= {len(rows): cells for cells in ids.words.values()}
     places = Places(grid.origin, np.array(samples) + 1, turned=True)
+    turned = Grid(names, values, dict(words), places, grid.decimal, ids.annotations)
     return Shaped(
-        Grid(names, values, words, places, grid.decimal, ids.annotations),
+        turned.guessing(shaped.guessed_encoding),
         notes=tuple(notes),
         consumed=frozenset(name for name in drop if grid.named(name) is not None),
     )

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import class_labels, matching, merge_classes
 from fsopt.datasets.cells.numbers import as_numbers
-from fsopt.datasets.cells.values import ZERO_OR_MISSING, code, spell
+from fsopt.datasets.cells.partitions import first_rows
+from fsopt.datasets.cells.values import ZERO_OR_MISSING, code
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.gathering import (
     NO_ROW,
@@ -16,7 +18,6 @@ from fsopt.datasets.shaping.gathering import (
     filled_cells,
     first_filled,
     gathered,
-    heads,
     means,
     present,
     two_rows,
@@ -41,19 +42,22 @@ class Visits:
     """Rises with time. NaN for a row that only describes its subject."""
     basis: str
 
+    @cached_property
+    def position(self) -> np.ndarray:
+        """Each row's place in time. The order of the file breaks ties."""
+        return np.argsort(np.argsort(self.rank, kind="stable"))
+
     def first(self, allowed: np.ndarray, backwards: bool = False) -> np.ndarray:
         """Each subject's first row among `allowed`, or its last, or else NO_ROW."""
-        rows = np.lexsort((np.arange(len(allowed)), self.rank))
-        position = np.argsort(rows)
         # NaN sorts last, and must do so in both directions.
-        position = np.where(backwards & ~np.isnan(self.rank), -position, position)
+        position = np.where(backwards & ~np.isnan(self.rank), -self.position, self.position)
         return first_filled(allowed[:, None], self.subjects, position)[:, 0]
 
     @property
     def openings(self) -> list[np.ndarray]:
         """Each subject's earliest row, and its top row unless the file runs backwards."""
         earliest = replace(self, rank=np.nan_to_num(self.rank, nan=-np.inf))
-        everything, top = np.ones(len(self.rank), bool), heads(self.subjects)
+        everything, top = np.ones(len(self.rank), bool), first_rows(self.subjects)
         is_latest = earliest.rank[earliest.first(everything, backwards=True)] == earliest.rank[top]
         repeated = np.bincount(self.subjects) > 1
         is_backwards = (is_latest & repeated).sum() >= _BACKWARDS * repeated.sum()
@@ -70,8 +74,7 @@ def order_visits(grid: Grid, subjects: np.ndarray, spec: PerSubject) -> Visits:
     files = grid.places.file_codes
     for own in (files == file for file in np.unique(files)):
         one = grid.take_columns([column]).take_rows(own)
-        named = spec.model_copy(update={"order": one.names[0]})
-        rank[own], found = visit_ranks(one, subjects[own], named)
+        rank[own], found = visit_ranks(one, 0, subjects[own], spec)
         labels = labels or found
     if (undated := np.isnan(rank) & (np.bincount(subjects) > 1)[subjects]).any():
         others = grid.without(present(grid, REDCAP_COLUMNS))
@@ -172,7 +175,7 @@ def _outcome(grid: Grid, visits: Visits, spec: DatasetSpec, columns: list[int]) 
 
 def _spelt(number: float, unit: str, decimal: str) -> str:
     text = np.format_float_positional(100 * number if unit == "%" else number, 12, trim="-")
-    return spell(number) and f"{text.replace('.', decimal)} {unit}"
+    return "" if np.isnan(number) else f"{text.replace('.', decimal)} {unit}"
 
 
 def _averaged(
@@ -222,9 +225,8 @@ def one_row_each(
             f"For {counted(tied, 'subject')}, several rows tie for {take}. Each cell comes from "
             f"the {take} of them in the file that has a value."
         )
-    position = np.argsort(np.lexsort((np.arange(len(subjects)), visits.rank)))
     filled = filled_cells(grid) & used[:, None]
-    rows = first_filled(filled, subjects, -position if take == "last" else position)
+    rows = first_filled(filled, subjects, -visits.position if take == "last" else visits.position)
     if outcome.rows is not None:
         rows[:, outcome_columns] = outcome.rows[:, None]
     one = gathered(grid, rows, taken)

@@ -6,16 +6,14 @@ import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import labels_of, refuse_gaps
+from fsopt.datasets.cells.partitions import combined, first_rows, keyed
 from fsopt.datasets.cells.subject_names import OFTEN_BLANK, rows_above
-from fsopt.datasets.cells.values import code
 from fsopt.datasets.shaping.gathering import (
     NO_ROW,
-    combined,
     differing,
     filled_cells,
     first_filled,
     gathered,
-    heads,
     present,
 )
 from fsopt.datasets.spec import Part
@@ -36,7 +34,7 @@ def subject_codes(grid: Grid, part: Part) -> np.ndarray:
     if blank.mean() >= OFTEN_BLANK and len(set(labels[~blank])) == (~blank).sum():
         labels = labels[rows_above(blank)]
     refuse_gaps(grid, part, "groups", labels)
-    return combined(code(labels)[0], grid.places.file_codes)
+    return combined(keyed(labels)[0], grid.places.file_codes)
 
 
 def columns_written_once(grid: Grid, subjects: np.ndarray, firsts: np.ndarray) -> list[int]:
@@ -56,7 +54,7 @@ def columns_written_once(grid: Grid, subjects: np.ndarray, firsts: np.ndarray) -
 def heading_rows(grid: Grid, subjects: np.ndarray) -> np.ndarray:
     """The first rows, if they only describe their subjects, and the visits all come below."""
     grid = grid.without(present(grid, REDCAP_COLUMNS))
-    rows = heads(subjects)[np.bincount(subjects) > 1]
+    rows = first_rows(subjects)[np.bincount(subjects) > 1]
     filled = filled_cells(grid)
     on_first = filled[rows].any(axis=0)
     is_heading = np.zeros(len(subjects), bool)

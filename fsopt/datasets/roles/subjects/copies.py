@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fsopt.datasets.roles.subjects.partitions import Pairs, first_rows, joined, renumbered
-from fsopt.datasets.roles.subjects.resemblance import spread_over
+from fsopt.datasets.cells.partitions import Pairs, first_rows, joined, renumbered, spread_over
 from fsopt.slabs import slabs
 
 _MOST_COLUMNS = 256
@@ -18,6 +17,10 @@ _FALSE_SHARE = 1e-3
 """The share of the copies found that may be coincidences."""
 _EDITABLE_FROM = 6
 """With this many columns, a copy may differ freely in one cell."""
+_WIDEST_GAP = 3 * _NEAR
+"""Along any one axis, near copies lie closer than this."""
+_ONE_SD_EACH_WAY = (0.16, 0.5, 0.84)
+"""The quantiles of a normal distribution's mean, and of one standard deviation from it."""
 _GRIDS = 8
 """Each leaves out other columns, and gives a pair that a cell's wall parted another chance."""
 _GRID_AXES = 8
@@ -28,13 +31,12 @@ _PAIRS_AT_ONCE = 4096
 """Bounds the memory of comparing pairs with the reference rows."""
 
 
-def _standardised(X: np.ndarray) -> np.ndarray:
-    """Some of the columns that vary, scaled by their middle so that a wild value hides nothing."""
-    varying = np.flatnonzero(np.fmin.reduce(X) < np.fmax.reduce(X))
+def _standardised(X: np.ndarray, varying: np.ndarray) -> np.ndarray:
+    """Some of the columns `varying`, scaled by their middle so that a wild value hides nothing."""
     Z = X[:, varying[spread_over(len(varying), _MOST_COLUMNS)]]
     some = Z[spread_over(len(Z), _REFERENCE_ROWS)]
     some = np.vstack([some, np.fmin.reduce(Z), np.fmax.reduce(Z)])
-    low, middle, high = np.nanquantile(some, [0.16, 0.5, 0.84], axis=0)
+    low, middle, high = np.nanquantile(some, _ONE_SD_EACH_WAY, axis=0)
     Z -= middle
     Z /= np.where(high > low, (high - low) / 2, np.nanstd(some, axis=0))
     return np.ascontiguousarray(Z)
@@ -56,7 +58,7 @@ def _close_in_a_grid(filled: np.ndarray) -> Pairs:
         same_cell = np.abs(np.diff(cells[order])) < 1e-12
         first, second = order[:-1][same_cell], order[1:][same_cell]
         for along in places:
-            close = np.abs(along[first] - along[second]) < 3 * _NEAR
+            close = np.abs(along[first] - along[second]) < _WIDEST_GAP
             first, second = first[close], second[close]
         found.append(np.minimum(first, second) * rows + np.maximum(first, second))
     return np.divmod(np.unique(np.concatenate(found)), rows)
@@ -130,6 +132,7 @@ def equal_rows(X: np.ndarray) -> np.ndarray:
     weights = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
     hashes = np.empty(len(X), np.uint64)
     for slab in slabs(*X.shape):
+        # All NaNs must have the same bits, and so must 0 and -0.
         bits = (np.where(np.isnan(X[slab]), np.inf, X[slab]) + 0.0).view(np.uint64)
         # Round numbers differ in their high bits only, which a product would lose.
         hashes[slab] = (bits ^ (bits >> 32)) @ weights
@@ -150,11 +153,13 @@ def find_copies(X: np.ndarray, cohorts: np.ndarray | None = None) -> np.ndarray:
 
 
 def _on_one_scale(X: np.ndarray) -> np.ndarray:
+    """The pairs to judge are each repeated row with itself, and then those that lie close."""
     alone = np.arange(len(X))
-    if not (np.fmin.reduce(X) < np.fmax.reduce(X)).any():
+    varying = np.flatnonzero(np.fmin.reduce(X) < np.fmax.reduce(X))
+    if not len(varying):
         return alone
-    Z = _standardised(X)
-    filled, equal = np.nan_to_num(Z), equal_rows(Z)
+    Z = _standardised(X, varying)
+    filled, equal = np.where(np.isnan(Z), 0, Z), equal_rows(Z)
     distinct, repeats = first_rows(equal), np.bincount(equal) - 1
     repeated = distinct[repeats > 0]
     close = _close_in_a_grid(filled[distinct])
@@ -162,7 +167,7 @@ def _on_one_scale(X: np.ndarray) -> np.ndarray:
     if not len(first):
         return alone
     judge = _Judge(Z, filled, distinct)
-    blocks = (slice(at, at + _PAIRS_AT_ONCE) for at in range(0, len(first), _PAIRS_AT_ONCE))
+    blocks = slabs(len(first), 1, _PAIRS_AT_ONCE)
     chance = np.concatenate([judge.log_chance(first[block], second[block]) for block in blocks])
     proven = _beyond_chance(chance, len(X))
     # Where most repeats are proven copies, so are those whose values happen to be common.

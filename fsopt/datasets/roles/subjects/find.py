@@ -7,12 +7,12 @@ import numpy as np
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import labels_of, refuse_gaps
 from fsopt.datasets.cells.names import is_id_name
+from fsopt.datasets.cells.partitions import combined, count, merged, pairs_within
 from fsopt.datasets.cells.subject_names import EDGE_COLUMNS
 from fsopt.datasets.roles.assign import Roles
 from fsopt.datasets.roles.features import Features
 from fsopt.datasets.roles.subjects.copies import equal_rows, find_copies
 from fsopt.datasets.roles.subjects.ids import Ids, Rows
-from fsopt.datasets.roles.subjects.partitions import count, merged, pairs_within, renumbered
 from fsopt.datasets.roles.subjects.search import Search, search_subjects
 from fsopt.datasets.spec import DatasetSpec, Part
 from fsopt.errors import InputError
@@ -78,21 +78,20 @@ def _about_copies(grid: Grid, copies: np.ndarray, subjects: np.ndarray) -> str |
 
 def _opted_out(search: Search, about_copies: str | None) -> list[str]:
     doubts = [
-        f"{ids.title} sorts the rows into {counted(count(ids.codes), 'likely subject')}."
+        f"{ids.title[0].upper()}{ids.title[1:]} sorts the rows into "
+        f"{counted(count(ids.codes), 'likely subject')}."
         for ids in (search.found or search.unclear)[:1]
     ]
-    return [
-        f"`groups: false` lets related rows fall on both sides of a split. {doubt[0].upper()}"
-        f"{doubt[1:]}"
-        for doubt in [*doubts, about_copies]
-        if doubt
-    ]
+    warning = "`groups: false` lets related rows fall on both sides of a split."
+    return [f"{warning} {doubt}" for doubt in [*doubts, about_copies] if doubt]
 
 
 def find_subjects(
     rows: Rows, spec: DatasetSpec, roles: Roles, features: Features, classes: int, splits: bool
 ) -> Subjects:
     """`splits` is false for a task that holds no rows out, where nothing can leak."""
+    if spec.groups is False and not splits:
+        return Subjects()
     # The grid only names rows here, so its columns need no copy.
     grid, X = rows.grid.take_columns([]).take_rows(rows.chosen), features.X
     copies, result = find_copies(X, rows.cohorts), Subjects()
@@ -102,11 +101,11 @@ def find_subjects(
     else:
         columns = _columns_to_search(rows.grid, roles, features)
         # Exact copies share every value, and so would make any column look like an id.
-        exact = renumbered(copies * len(X) + equal_rows(X)) if count(copies) < len(X) else copies
+        exact = combined(copies, equal_rows(X)) if count(copies) < len(X) else copies
         search = search_subjects(rows, columns, set(features.columns), exact, classes)
     about_copies = _about_copies(grid, copies, search.codes)
     if spec.groups is False:
-        return Subjects(suspicions=_opted_out(search, about_copies) if splits else [])
+        return Subjects(suspicions=_opted_out(search, about_copies))
     if search.unclear and splits:
         raise UnclearSubjectsError(grid.origin, search.unclear)
 

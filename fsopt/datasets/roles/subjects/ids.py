@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
-from fsopt.datasets.cells.subject_names import OFTEN_BLANK, rows_above
-from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS, label_key
-from fsopt.datasets.roles.subjects.partitions import (
-    codes_of,
+from fsopt.datasets.cells.partitions import (
+    combined,
     count,
     first_rows,
+    keyed,
     pairs_within,
     renumbered,
 )
+from fsopt.datasets.cells.subject_names import OFTEN_BLANK, rows_above
+from fsopt.datasets.cells.values import MISSING_AMONG_NUMBERS
 from fsopt.datasets.roles.subjects.resemblance import Resemblance
 from fsopt.datasets.spec import Part
 
@@ -64,24 +65,23 @@ class Rows:
     def ids(self, part: Part, column: int, labels: np.ndarray) -> Ids:
         """`labels` has one entry for each row of the grid."""
         remarks = []
-        keys = {label: _key(label) for label in set(labels)}
-        is_blank = np.array([keys[label] in _NO_ID for label in labels])
+        codes, keys = keyed(labels)
+        is_blank = np.array([key in _NO_ID for key in keys])[codes]
         if self._stands_on_first_rows(labels, is_blank, column):
             above = rows_above(is_blank)
-            labels, is_blank = labels[above], is_blank[above]
+            labels, codes, is_blank = labels[above], codes[above], is_blank[above]
             remarks.append("An empty id was read as the one above it.")
-        labels, is_blank = np.where(is_blank, "", labels)[self.chosen], is_blank[self.chosen]
-        codes = codes_of(keys.get(label) for label in labels)
-        codes[is_blank] = len(codes) + np.arange(is_blank.sum())
+        labels = np.where(is_blank, "", labels)[self.chosen]
+        codes, is_blank = codes[self.chosen], is_blank[self.chosen]
+        codes[is_blank] = len(keys) + np.arange(is_blank.sum())
         if self._is_numbered_by_cohort(labels, codes, column):
-            codes = codes * (self.cohorts.max() + 1) + self.cohorts
+            codes = combined(codes, self.cohorts)
             remarks.append("Each cohort numbers its own subjects, so equal ids in two differ.")
         return Ids(part, column, labels, renumbered(codes), tuple(remarks))
 
     def _stands_on_first_rows(self, labels: np.ndarray, is_blank: np.ndarray, column: int) -> bool:
         """As merged cells are saved, rather than ids that were lost."""
-        starts = first_rows(self.grid.places.file_codes)
-        if not is_blank.any() or is_blank[starts].any():
+        if not is_blank.any() or is_blank[first_rows(self.grid.places.file_codes)].any():
             return False
         runs = np.cumsum(~is_blank)
         sizes = np.bincount(runs)[1:]
@@ -97,7 +97,7 @@ class Rows:
     def _is_numbered_by_cohort(self, labels: np.ndarray, codes: np.ndarray, column: int) -> bool:
         if not self.cohorts.any():
             return False
-        firsts = first_rows(codes * (self.cohorts.max() + 1) + self.cohorts)
+        firsts = first_rows(combined(codes, self.cohorts))
         first, second = (firsts[rows] for rows in pairs_within(codes[firsts]))
         if not len(first):
             return False
@@ -107,12 +107,6 @@ class Rows:
         starts = [_start_of_count(labels[firsts[self.cohorts[firsts] == at]]) for at in sharing]
         slack = _FIRST_NUMBERS if count(codes[first]) > _FIRST_NUMBERS else 0
         return bool(np.ptp(starts) <= slack)
-
-
-def _key(label: str) -> str:
-    """`label_key`, with a short cut for plain codes."""
-    is_plain = label.isascii() and label[:1].isalpha() and label[-1:].isdigit()
-    return label.lower().replace(" ", "") if is_plain else label_key(label)
 
 
 def numbers_in(labels: np.ndarray) -> np.ndarray:

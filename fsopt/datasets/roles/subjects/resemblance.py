@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fsopt.datasets.roles.subjects.partitions import Pairs
+from fsopt.datasets.cells.partitions import Pairs, spread_over
 
 _MOST_PAIRS = 1000
 """This and the next two cap the work, at sizes where sampling error is small beside a likeness."""
@@ -27,13 +27,6 @@ class Likeness:
 
     def exceeds(self, share: float) -> bool:
         return self.z >= _SURE and self.share >= share
-
-
-def spread_over(size: int, most: int) -> np.ndarray:
-    """At most `most` positions, in order, drawn so as to follow no rhythm in the file."""
-    if size <= most:
-        return np.arange(size)
-    return np.sort(np.random.default_rng(0).choice(size, most, replace=False))
 
 
 def _likeness(observed: np.ndarray, usual: np.ndarray) -> Likeness:

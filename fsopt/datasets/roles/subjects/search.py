@@ -4,23 +4,26 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 
 from fsopt.datasets.cells import subject_names as names
 from fsopt.datasets.cells.identifiers import LONG_ID, is_date
 from fsopt.datasets.cells.names import FEWEST_SUBJECTS
-from fsopt.datasets.cells.subject_names import OFTEN_BLANK, Naming
-from fsopt.datasets.roles.subjects.ids import ALIKE, SAME_TARGET, Ids, Rows, numbers_in
-from fsopt.datasets.roles.subjects.partitions import (
+from fsopt.datasets.cells.partitions import (
     Pairs,
     count,
     first_rows,
+    is_in_blocks,
     merged,
     random_pairs_within,
     renumbered,
+    spread_over,
 )
-from fsopt.datasets.roles.subjects.resemblance import Likeness, spread_over
+from fsopt.datasets.cells.subject_names import OFTEN_BLANK, Naming
+from fsopt.datasets.roles.subjects.ids import ALIKE, SAME_TARGET, Ids, Rows, numbers_in
+from fsopt.datasets.roles.subjects.resemblance import Likeness
 from fsopt.datasets.spec import Part
 
 _VERY_ALIKE = 0.5
@@ -42,8 +45,6 @@ _MANY_GROUPS = 15
 _SAMPLE_ROWS = 5000
 """With `_SAMPLE` values or labels, enough for a first look at a column."""
 _SAMPLE = 200
-_BLOCKS_PER_VALUE = 1.05
-"""Over 1, since a few rows get appended out of order."""
 _SPAN_OF_COUNT = 1.1
 """Over 1, since a few subjects drop out of a numbering."""
 _EVEN_SIZES = 0.25
@@ -96,7 +97,7 @@ def _parts(rows: Rows, column: int, labels: np.ndarray, some: list[str]) -> Iter
 
 def _gathers_like_rows(rows: Rows, column: int) -> bool:
     """A cheap test for a column of numbers whose name says nothing."""
-    numbers = rows.grid.values[rows.chosen, column]
+    numbers = rows.grid.values[:, column][rows.chosen]
     values, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     if len(values) < FEWEST_SUBJECTS or sizes.max() > _LARGEST_SHARE * len(numbers):
         return False
@@ -136,18 +137,13 @@ def _candidates(rows: Rows, column: int, is_feature: bool) -> Iterator[_Candidat
         yield from _parts(rows, column, labels, some)
 
 
-def _is_in_blocks(codes: np.ndarray) -> bool:
-    """Whether the rows of each value follow one another."""
-    return bool(np.count_nonzero(np.diff(codes)) + 1 <= _BLOCKS_PER_VALUE * count(codes))
-
-
 def _is_laid_out_as_ids(numbers: np.ndarray) -> bool:
     """Unlike a measurement's values, ids come in blocks, skip no number, are even or are long."""
     known = numbers[~np.isnan(numbers)]
     values, sizes = np.unique(known, return_counts=True)
     is_count = np.ptp(values) < _SPAN_OF_COUNT * len(values)
     is_even = sizes.std() <= _EVEN_SIZES * sizes.mean()
-    return bool(_is_in_blocks(renumbered(known)) or is_even or is_count or values[0] >= LONG_ID)
+    return bool(is_in_blocks(renumbered(known)) or is_even or is_count or values[0] >= LONG_ID)
 
 
 def _neighbours(numbers: np.ndarray, kept: np.ndarray) -> Pairs:
@@ -166,12 +162,24 @@ class _Evidence:
 
     def __init__(self, rows: Rows, ids: Ids, kept: np.ndarray) -> None:
         self.rows, self.ids, self.kept = rows, ids, kept
-        first, second = random_pairs_within(ids.codes[kept])
-        self.pairs = kept[first], kept[second]
         self.groups = count(ids.codes)
-        self.features = rows.resemblance.of_features(self.pairs, ids.column)
-        self.target = rows.resemblance.of_target(self.pairs)
-        self.same_target = self.target.exceeds(SAME_TARGET)
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        first, second = random_pairs_within(self.ids.codes[self.kept])
+        return self.kept[first], self.kept[second]
+
+    @cached_property
+    def features(self) -> Likeness:
+        return self.rows.resemblance.of_features(self.pairs, self.ids.column)
+
+    @cached_property
+    def target(self) -> Likeness:
+        return self.rows.resemblance.of_target(self.pairs)
+
+    @property
+    def same_target(self) -> bool:
+        return self.target.exceeds(SAME_TARGET)
 
     def beyond_neighbours(self) -> Likeness:
         """Equal measurements make rows alike too, but hardly more than nearly equal ones do."""
@@ -188,9 +196,9 @@ class _Evidence:
 def _judge_record(evidence: _Evidence) -> Verdict:
     """`id` and its like name a subject, unless they are a count that starts again."""
     ids, rows = evidence.ids, len(evidence.ids.codes)
-    is_in_blocks = _is_in_blocks(ids.codes)
-    is_counter = (np.diff(numbers_in(ids.labels)) == 1).mean() > 0.5 and not is_in_blocks
-    is_plausible = is_in_blocks or _FEW_ROWS * evidence.groups >= rows
+    in_blocks = is_in_blocks(ids.codes)
+    is_counter = (np.diff(numbers_in(ids.labels)) == 1).mean() > 0.5 and not in_blocks
+    is_plausible = in_blocks or _FEW_ROWS * evidence.groups >= rows
     is_shown = evidence.features.exceeds(ALIKE) or evidence.same_target
     return Verdict.SUBJECTS if is_shown or (is_plausible and not is_counter) else Verdict.NOTHING
 
@@ -220,8 +228,8 @@ def _judge_unnamed(evidence: _Evidence, candidate: _Candidate) -> Verdict:
     return Verdict.NOTHING
 
 
-def _judge(rows: Rows, candidate: _Candidate, kept: np.ndarray, classes: int) -> Verdict:
-    ids, naming = candidate.ids, candidate.naming
+def _judge(evidence: _Evidence, candidate: _Candidate, classes: int) -> Verdict:
+    ids, naming, kept = candidate.ids, candidate.naming, evidence.kept
     sizes = np.bincount(ids.codes)
     if count(ids.codes[kept]) == len(kept) or len(sizes) <= 2:
         return Verdict.NOTHING
@@ -229,16 +237,11 @@ def _judge(rows: Rows, candidate: _Candidate, kept: np.ndarray, classes: int) ->
     if naming == Naming.SUBJECT or (naming == Naming.BARE_PERSON and is_many):
         return Verdict.SUBJECTS
     if naming <= Naming.RECORD:
-        evidence = _Evidence(rows, ids, kept)
         if is_many:
             return _judge_record(evidence)
         return Verdict.UNCLEAR if evidence.features.exceeds(ALIKE) else Verdict.NOTHING
-    if (
-        len(sizes) <= max(FEWEST_SUBJECTS - 1, classes)
-        or sizes.max() > _LARGEST_SHARE * sizes.sum()
-    ):
+    if not is_many or len(sizes) <= classes or sizes.max() > _LARGEST_SHARE * sizes.sum():
         return Verdict.NOTHING
-    evidence = _Evidence(rows, ids, kept)
     if candidate.endings:
         return _judge_start_of_code(evidence, candidate.endings)
     return _judge_unnamed(evidence, candidate)
@@ -254,14 +257,13 @@ def search_subjects(
     for candidate in candidates:
         ids, is_named = candidate.ids, candidate.naming <= Naming.BARE_PERSON
         known = search.codes if candidate.naming <= Naming.RECORD else merged(search.codes, copies)
-        verdict = _judge(rows, candidate, first_rows(known), classes)
-        is_settled = any(((one.labels != "") & (ids.labels != "")).any() for one in search.found)
-        if verdict == Verdict.NOTHING:
+        evidence = _Evidence(rows, ids, first_rows(known))
+        if (verdict := _judge(evidence, candidate, classes)) == Verdict.NOTHING:
             continue
+        is_settled = any(((one.labels != "") & (ids.labels != "")).any() for one in search.found)
         if is_settled and not is_named and not _widens(rows, candidate, search):
             # Subjects are known, so these are families, sites or batches.
-            pairs = _Evidence(rows, ids, first_rows(known))
-            if pairs.same_target and pairs.features.exceeds(ALIKE):
+            if evidence.same_target and evidence.features.exceeds(ALIKE):
                 search.clustered.append(ids)
         elif verdict == Verdict.SUBJECTS:
             codes = merged(search.codes, ids.codes)
