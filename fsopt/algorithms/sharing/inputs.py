@@ -1,10 +1,12 @@
 """A model's encoder and its summary of the cohort, with round numbers for subjects' own values."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from fsopt.algorithms.encoding import Encoder
+from fsopt.algorithms.points_cuts import least_on
 from fsopt.algorithms.sharing.rounding import (
     FEWEST,
     FEWEST_FOR_QUARTILES,
@@ -20,11 +22,14 @@ from fsopt.algorithms.summaries import TAIL, Summary
 
 _MOST_KNOTS = 30
 """Of a curve from values to normal scores."""
-_TAIL_KNOTS, _KNOT_WEIGHT = (0.15, 0.45), 0.5
+_TAIL_KNOTS = 0.15, 0.45
 """Shares of the way from the outermost knot to the end of the range."""
+_KNOT_WEIGHT = 0.5
+"""Of a knot's own score beside a value's. It settles a knot that has no value near it."""
 _RANGE_IN_SPREADS = 4
 """Where quartiles are not known, the range is taken for this many middle halves."""
 _STEPS_IN_SCALE = 5
+"""A centre midway between two subjects' values is rounded to this part of its spread."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,8 @@ def common_levels(
         else:
             shares[:] = 1
         stays = ((shares * rows).round(6) >= FEWEST) | (count <= 2)
-        stays[
-            [int(encoder.fill[feature]), *encoder.column_levels[np.intersect1d(columns, needed)]]
-        ] = True
+        stays[int(encoder.fill[feature])] = True
+        stays[encoder.column_levels[np.intersect1d(columns, needed)]] = True
         kept[feature] = np.flatnonzero(stays)
     return kept
 
@@ -87,26 +91,32 @@ def shared_inputs(
     """No imputed value crosses one of `cuts`, each of which is a feature and a value."""
     old, owner = nested(encoder.arrays()), encoder.owner
     is_number = ~np.isin(np.arange(len(encoder.fill)), list(kept_levels))
-    scarce = is_number & (
-        np.where(np.isnan(summary.known), rows, summary.known) < FEWEST_FOR_QUARTILES
-    )
+    known = np.where(np.isnan(summary.known), rows, summary.known)
+    scarce = is_number & (known < FEWEST_FOR_QUARTILES)
     width, middle = np.ptp(summary.range, axis=0), summary.quantiles[3] - summary.quantiles[1]
     step = fine_step(np.where(middle > 0, middle, width / _RANGE_IN_SPREADS), encoder.fill)
     step = np.where(scarce, round_step(np.where(width > 0, width, np.abs(encoder.fill)) / 2), step)
-    fill = np.where(is_number, on_grid(encoder.fill, step), encoder.fill)
-    for feature, cut in cuts:
-        if is_number[feature] and (fill[feature] < cut) != (encoder.fill[feature] < cut):
-            fill[feature] = cut if fill[feature] < cut else cut - step[feature]
+    fill = np.where(is_number, _round_fills(encoder.fill, step, cuts), encoder.fill)
 
+    flags = is_number & ~scarce & _is_rare_flag(summary)
+    old |= _scale_in_own_units(old, flags)
     centre, factor = old["centre"].copy(), old["factor"].copy()
+
+    # A scale that rests on a few values, or on the two ends, is rounded.
     telling = is_number[owner] & (scarce[owner] | scaled_by_ends)
     with np.errstate(divide="ignore"):
-        spread = 1 / factor[telling]
-        factor[telling] = 1 / two_digits(spread)
-    by = np.where(
-        scarce[owner][telling], step[owner][telling], round_step(spread / _STEPS_IN_SCALE)
-    )
-    centre[telling] = on_grid(centre[telling], by)
+        spread = 1 / factor
+        factor[telling] = 1 / two_digits(spread[telling])
+    centre_step = np.where(scarce[owner], step[owner], round_step(spread / _STEPS_IN_SCALE))
+    centre[telling] = on_grid(centre[telling], centre_step[telling])
+
+    # The mean and SD of a flag or a level are its count, so a small one is scaled as FEWEST are.
+    rare_level = ~is_number[owner] & is_small(np.minimum(centre, 1 - centre) * rows)
+    rare_flag = flags[owner] & ~telling & (centre != 0)  # An unscaled column has no centre.
+    centre[rare_level], centre[rare_flag] = centre[rare_level].round(), fill[owner][rare_flag]
+    rare, gap = rare_level | rare_flag, np.where(is_number, width, 1)[owner]
+    factor[rare] = 1 / two_digits(gap[rare] * np.sqrt(FEWEST / rows))
+
     codes = encoder.column_levels
     for feature, kept in kept_levels.items():
         gone = (owner == feature) & ~np.isin(codes, kept)
@@ -118,8 +128,10 @@ def shared_inputs(
     new |= {"levels": codes[old["indicators"]].astype(float), "centre": centre, "factor": factor}
     if "limits" in old:
         new["limits"] = tuple(widened(*old["limits"]))
-    if "ranked" in old:
-        new["ranked"] = tuple((at, *_thinned(x, y, rows)) for at, x, y in old["ranked"])
+    new["ranked"] = tuple(
+        (at, *(_straight(values) if flags[at] else _thinned(values, scores, rows)))
+        for at, values, scores in old.get("ranked", ())
+    )
     return Inputs(
         Encoder.from_arrays(flattened(new)),
         _shared_summary(summary, kept_levels, is_number, scarce, step),
@@ -127,6 +139,40 @@ def shared_inputs(
         np.divide(old["factor"], factor, out=np.zeros(len(factor)), where=factor != 0),
         (centre - old["centre"]) * old["factor"],
     )
+
+
+def _round_fills(fills: np.ndarray, step: np.ndarray, cuts: list[tuple[int, float]]) -> np.ndarray:
+    rounded = on_grid(fills, step)
+    # The highest first, as a step below one cut may pass the next.
+    for feature, cut in sorted(cuts, reverse=True):
+        reaches = fills[feature] >= least_on(np.array(cut))
+        if (rounded[feature] >= cut) != reaches:
+            rounded[feature] = cut if reaches else cut - step[feature]
+    return rounded
+
+
+def _is_rare_flag(summary: Summary) -> np.ndarray:
+    """True for a feature of two values, one of which few rows have. Its mean is their count."""
+    with np.errstate(all="ignore"):
+        share = (summary.mean - summary.range[0]) / np.ptp(summary.range, axis=0)
+    return (summary.distinct == 2) & is_small(np.fmin(share, 1 - share) * summary.known)
+
+
+def _scale_in_own_units(encoder: dict[str, Any], flags: np.ndarray) -> dict[str, np.ndarray]:
+    """The centres and factors that give the same columns once these flags' curves are straight."""
+    centre, factor = encoder["centre"].copy(), encoder["factor"].copy()
+    for feature, values, scores in encoder.get("ranked", ()):
+        if flags[feature]:
+            column = encoder["owner"] == feature
+            centre[column] = np.interp(centre[column], scores, values)
+            factor[column] *= np.ptp(scores) / np.ptp(values)
+    return {"centre": centre, "factor": factor}
+
+
+def _straight(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A curve that changes no value, for a rare flag, whose normal scores tell its count."""
+    ends = widened(values[:1], values[-1:])[:, 0]
+    return ends, ends
 
 
 def _thinned(values: np.ndarray, scores: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -144,9 +190,8 @@ def _thinned(values: np.ndarray, scores: np.ndarray, rows: int) -> tuple[np.ndar
     asked = np.r_[values, (values[1:] + values[:-1]) / 2, knots]
     weights = np.r_[np.ones(len(asked) - len(knots)), np.full(len(knots), _KNOT_WEIGHT)]
     design = np.array([np.interp(asked, knots, unit) for unit in np.eye(len(knots))]) * weights
-    fitted = np.linalg.solve(
-        design @ design.T, design @ (np.interp(asked, values, scores) * weights)
-    )
+    wanted = np.interp(asked, values, scores) * weights
+    fitted = np.linalg.solve(design @ design.T, design @ wanted)
     return knots, np.maximum.accumulate(fitted).round(2)
 
 
@@ -163,13 +208,9 @@ def _shared_summary(
     for feature, kept in kept_levels.items():
         ends[:, feature] = 0, len(kept) - 1
         own = summary.level_shares[kept[kept < len(shares)], feature]
-        if not is_small(own * summary.known[feature]).any():
+        if not is_small(np.r_[own, 1 - own] * summary.known[feature]).any():
             shares[:, feature] = np.pad(own, (0, len(shares) - len(own)))
-    # The mean of a flag is a count.
-    with np.errstate(all="ignore"):
-        share = (summary.mean - summary.range[0]) / np.ptp(summary.range, axis=0)
-    is_rare = (summary.distinct == 2) & is_small(np.fmin(share, 1 - share) * summary.known)
-    hidden = scarce | is_rare | ~is_number
+    hidden = scarce | _is_rare_flag(summary) | ~is_number
     return replace(
         summary,
         range=ends,
