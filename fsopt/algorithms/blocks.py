@@ -1,11 +1,17 @@
-"""Column-wise work on wide tables."""
+"""Work on a large table, a block of its columns or rows at a time."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from fsopt.slabs import slabs
+
 _BLOCK_CELLS = 1 << 16
+_FEWEST_COLUMNS = 64
+"""In a tall table, narrower blocks would read little of each cache line that they load."""
 _MOST_CELLS = 1 << 20
+_ROWS_AT_ONCE = 2048
+"""Their kernel with 10,000 training rows takes 160 MB."""
 
 
 def by_blocks(
@@ -15,6 +21,11 @@ def by_blocks(
 
     `cells` is how many numbers the function needs for one column, where that can be very many.
     """
-    width = max(min(max(64, _BLOCK_CELLS // len(X)), _MOST_CELLS // cells), 1)
-    starts = range(0, max(X.shape[1], 1), width)
-    return np.concatenate([function(X[:, start : start + width]) for start in starts], axis=-1)
+    width = min(max(_FEWEST_COLUMNS, _BLOCK_CELLS // len(X)), _MOST_CELLS // cells)
+    blocks = slabs(max(X.shape[1], 1), 1, width)
+    return np.concatenate([function(X[:, block]) for block in blocks], axis=-1)
+
+
+def by_rows(function: Callable[[np.ndarray], np.ndarray], Z: np.ndarray) -> np.ndarray:
+    """Apply a row-wise function to some rows at a time, so that its work fits in memory."""
+    return np.concatenate([function(Z[rows]) for rows in slabs(max(len(Z), 1), 1, _ROWS_AT_ONCE)])

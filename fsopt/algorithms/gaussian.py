@@ -15,8 +15,15 @@ def kernel_width(fixed: float | None, Z: np.ndarray) -> float:
     return float(kernel_widths(fixed, np.ones((1, Z.shape[1]), dtype=bool), Z.var(axis=0))[0])
 
 
+def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    centre = B.mean(axis=0)  # Keeps the distances accurate on unscaled data.
+    A, B = A - centre, B - centre
+    return np.einsum("ij,ij->i", A, A)[:, None] - 2 * A @ B.T + np.einsum("ij,ij->i", B, B)
+
+
 def gaussian_kernel(A: np.ndarray, B: np.ndarray, width: float) -> np.ndarray:
-    if len(B):  # Keeps the distances accurate on unscaled data.
+    """It works in place, which is quicker than going through `squared_distances`."""
+    if len(B):
         A, B = A - B[0], B - B[0]
     kernel = A @ B.T
     kernel -= 0.5 * np.einsum("ij,ij->i", A, A)[:, None]

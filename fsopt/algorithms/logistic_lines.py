@@ -7,13 +7,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fsopt.slabs import slabs
+
 _CELLS_AT_ONCE = 30_000
 """Newton's method makes many passes, which are quickest while its arrays stay in cache."""
 _MOST_STEPS, _SETTLED = 60, 1e-5
 """A step that small leaves an error of about its square."""
 _LONGEST_STEP = 8.0
+"""In log-odds. Where the risks are near 0 or 1, a full step overshoots without bound."""
 _LARGEST_LOG = 500.0
+"""So that a sum of odds does not overflow."""
 _RIDGE = 1e-12
+"""Keeps the curvature invertible where the logits are all equal."""
 
 
 def padded(
@@ -21,9 +26,7 @@ def padded(
 ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
     """Some sets of rows at a time: which, their rows side by side, and where those are real."""
     sizes = np.array([len(rows) for rows in sets])
-    step = max(_CELLS_AT_ONCE // (max(sizes.max(initial=0), 1) * width), 1)
-    for first in range(0, len(sets), step):
-        some = slice(first, first + step)
+    for some in slabs(len(sets), max(sizes.max(initial=0), 1) * width, _CELLS_AT_ONCE):
         real = np.arange(max(sizes[some].max(), 1)) < sizes[some, None]
         rows = np.zeros(real.shape, np.intp)
         rows[real] = np.concatenate(sets[some])

@@ -1,9 +1,12 @@
 """Where a fitted model has no answer for a row."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
+from fsopt.algorithms.blocks import by_rows
+from fsopt.algorithms.gaussian import squared_distances
 from fsopt.algorithms.learners.model import Model
 from fsopt.algorithms.learners.steps import Kernel
 from fsopt.outliers import WILD_GAP, is_far_outside
@@ -16,8 +19,10 @@ _FADED = 0.01
 """The share of its usual pull that the nearest training row must keep."""
 _LONELY = 0.95
 """The quantile of training rows whose distance to a neighbour counts as usual."""
-_ROWS_AT_ONCE = 512
+_MOST_MEASURED = 512
+"""Enough rows for that quantile."""
 _ROUNDING = 1e-12
+"""Equal sums of votes may differ by this much."""
 
 
 def far_values(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -38,13 +43,11 @@ def is_tie(merits: np.ndarray, bounded: bool = False) -> np.ndarray:
     return best - second <= (_ROUNDING if bounded else 0)
 
 
+@dataclass(frozen=True)
 class KernelReach:
     """How far from its rows a Gaussian kernel's output is more than its offset."""
 
-    def __init__(self, kernel: Kernel) -> None:
-        self._centre, self._width = kernel.rows.mean(axis=0), kernel.width
-        self._rows = kernel.rows - self._centre
-        self._norms = np.einsum("ij,ij->i", self._rows, self._rows)
+    kernel: Kernel
 
     def measured(self, Z: np.ndarray, groups: np.ndarray | None) -> float:
         """The squared distance that it reaches, from the training rows.
@@ -52,31 +55,32 @@ class KernelReach:
         A narrow kernel in many columns gives tiny outputs that still rank well, so the reach starts
         from the usual distance between one subject and the next.
         """
-        some = slice(None, None, math.ceil(len(Z) / _ROWS_AT_ONCE))
+        some, centres = slice(None, None, math.ceil(len(Z) / _MOST_MEASURED)), self.kernel.rows
         subject = np.arange(len(Z)) if groups is None else groups
-        place = {row.tobytes(): at for at, row in enumerate(Z - self._centre)}
-        owners = subject[[place[row.tobytes()] for row in self._rows]]
-        apart = np.where(subject[some, None] == owners, np.inf, self.squared_distances(Z[some]))
+        place = {row.tobytes(): at for at, row in enumerate(Z)}
+        owners = subject[[place[row.tobytes()] for row in centres]]
+        apart = np.where(subject[some, None] == owners, np.inf, squared_distances(Z[some], centres))
         usual = np.quantile(apart.min(axis=1), _LONELY, method="lower")
-        return usual - self._width * math.log(_FADED)
+        return usual + _fading(self.kernel)
 
     def beyond(self, Z: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
         """The rows out of reach, and the column in which each is furthest from its neighbour."""
-        blocks = np.array_split(Z, len(Z) // _ROWS_AT_ONCE + 1)
-        nearest = np.concatenate([self.squared_distances(rows).argmin(axis=1) for rows in blocks])
-        gaps = (Z - self._centre - self._rows[nearest]) ** 2
+        centres = self.kernel.rows
+        nearest = by_rows(lambda rows: squared_distances(rows, centres).argmin(axis=1), Z)
+        gaps = (Z - centres[nearest]) ** 2
         rows = np.flatnonzero(gaps.sum(axis=1) > reach)
         return rows, gaps[rows].argmax(axis=1)
 
-    def squared_distances(self, Z: np.ndarray) -> np.ndarray:
-        Z = Z - self._centre
-        return np.einsum("ij,ij->i", Z, Z)[:, None] - 2 * Z @ self._rows.T + self._norms
+
+def _fading(kernel: Kernel) -> float:
+    """The further squared distance over which a row's pull fades."""
+    return -kernel.width * math.log(_FADED)
 
 
 def reach_of_centres(kernel: Kernel, Z: np.ndarray) -> np.ndarray:
     """The same for a kernel whose centres are no rows, from rows that are typical of them."""
-    usual = np.quantile(KernelReach(kernel).squared_distances(Z).min(axis=1), _LONELY)
-    return np.array(usual - kernel.width * math.log(_FADED))
+    usual = np.quantile(squared_distances(Z, kernel.rows).min(axis=1), _LONELY)
+    return np.array(usual + _fading(kernel))
 
 
 def kernel_reach(model: Model) -> KernelReach | None:

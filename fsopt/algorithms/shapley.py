@@ -46,7 +46,7 @@ def shapley_values(
             found[rows] = worths(rows, members) @ weights
     else:
         turns, sizes = _turns(features), np.arange(features + 1)
-        parts = list(slabs(len(sizes), len(owner), _CELLS_AT_ONCE))
+        parts = slabs(len(sizes), len(owner), _CELLS_AT_ONCE)
         for rows in slabs(len(Z), len(sizes) * len(owner), _CELLS_AT_ONCE):
             for turn in turns:
                 path = np.hstack([worths(rows, turn < sizes[part, None]) for part in parts])

@@ -11,6 +11,7 @@ import numpy as np
 from fsopt.algorithms.links import logistic
 
 Transfer = Literal["s1", "s2", "s3", "s4", "v1", "v2", "v3", "v4", "steep"]
+_V_SHAPED = "v1", "v2", "v3", "v4"
 
 
 def _erf(v: np.ndarray) -> np.ndarray:
@@ -45,6 +46,6 @@ def binarise(
     the optimizer has one, else by the new position. Steep always reads the position.
     """
     chance, draws = PROBABILITY[transfer], rng.random(moved.shape)
-    if transfer.startswith("v"):
+    if transfer in _V_SHAPED:
         return (draws < chance(moved - origin)) ^ (origin > 0.5)
     return draws < chance(moved if velocity is None or transfer == "steep" else velocity)

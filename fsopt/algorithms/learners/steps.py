@@ -6,18 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from fsopt.algorithms.blocks import by_rows
 from fsopt.algorithms.gaussian import gaussian_kernel
 from fsopt.algorithms.learners.model import Step
 from fsopt.algorithms.links import logistic, softmax
 from fsopt.algorithms.margins import margins_of
 
-_ROWS_AT_ONCE = 2048
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
-
-
-def _by_rows(function: Callable[[np.ndarray], np.ndarray], Z: np.ndarray) -> np.ndarray:
-    starts = range(0, len(Z), _ROWS_AT_ONCE)
-    return np.concatenate([function(Z[first : first + _ROWS_AT_ONCE]) for first in starts])
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +88,7 @@ class Kernel(Step):
         def sums(block: np.ndarray) -> np.ndarray:
             return gaussian_kernel(block, self.rows, self.width) @ self.coefficients
 
-        return _by_rows(sums, Z) + self.offset
+        return by_rows(sums, Z) + self.offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,11 +108,11 @@ class Trees(Step):
 
     def outputs(self, Z: np.ndarray) -> np.ndarray:
         # The thresholds were placed between single-precision values.
-        return _by_rows(self._sums, Z.astype(np.float32)) / self.divisor
+        return by_rows(self._sums, Z.astype(np.float32)) / self.divisor
 
     def leaf_sizes(self, Z: np.ndarray) -> np.ndarray:
         """How many of the rows end in each node."""
-        leaves = _by_rows(lambda block: self._leaves(block).T, Z.astype(np.float32))
+        leaves = by_rows(lambda block: self._leaves(block).T, Z.astype(np.float32))
         return np.bincount(leaves.ravel(), minlength=len(self.values)).astype(np.int32)
 
     def _sums(self, Z: np.ndarray) -> np.ndarray:

@@ -182,10 +182,7 @@ class _Leads:
     def __call__(self, member: Member) -> Bits:
         if not self._wanted or member.outputs is None or not math.isfinite(member.fitness):
             return ()
-        try:
-            misses = self._target.misses(member.outputs)
-        except NotImplementedError:  # Not every target tells the perfect outputs.
-            return ()
+        misses = self._target.misses(member.outputs)
         pull = np.square((misses - misses.mean(axis=0)).T @ self._columns).sum(axis=0) * self._scale
         held = set(member.bits)
         return tuple(bit for bit in self._owner[highest(pull, _LEADS)].tolist() if bit not in held)

@@ -31,31 +31,7 @@ LEARNER: dict[type[Target], dict[str, Any]] = {
 _CLASS_WEIGHT = "halfway"
 """It lets a rare class be heard in the choice of a panel. The learner is then fitted without it."""
 
-_ADDED = (
-    0,
-    1,
-    2,
-    3,
-    4,
-    5,
-    6,
-    8,
-    10,
-    12,
-    16,
-    20,
-    24,
-    32,
-    48,
-    64,
-    96,
-    128,
-    192,
-    256,
-    512,
-    1024,
-    2048,
-)
+_ADDED = (*range(7), 8, 10, 12, 16, 20, 24, 32, 48, 64, 96, 128, 192, 256, 512, 1024, 2048)
 """The sizes tried, beyond the required features."""
 _HEAD_START = 16
 """A panel is charged for the root of its size, so that a large one can grow in large steps. This

@@ -50,6 +50,7 @@ def relative_losses(
         if truth.shape[1] == 1:
             truth, outputs = np.c_[-truth, truth], np.concatenate([-outputs, outputs], axis=2)
         truth = (truth + 1) / 2
+        # Margins are too small to overflow, and `softmax` takes three times as long.
         odds = (np.exp(sharpness * outputs) for sharpness in _SHARPNESSES)
         errors = np.min([error(one / one.sum(axis=2, keepdims=True)) for one in odds], axis=0)
     else:

@@ -45,10 +45,8 @@ class SurvivalEvidence:
             return np.ones(len(sizes))
         totals = np.zeros(len(sizes) + 1)
         for fitted in (fold != number for number in np.unique(fold)):
-            places, rest = (
-                np.argsort(self.ranking(fitted))[self._owner],
-                self._examples.rows(fitted),
-            )
+            places = np.argsort(self.ranking(fitted))[self._owner]
+            rest = self._examples.rows(fitted)
             risks = [np.zeros(len(Z)), *(self._risks(rest, places < size, Z) for size in sizes)]
             totals += target.added_losses(np.array(risks), fitted)
         return np.exp(2 * (totals[1:] - totals[0]) / target.event.sum())

@@ -36,6 +36,8 @@ def pruned(trees: Trees, sizes: np.ndarray, fewest: float, probes: np.ndarray) -
     features, values = trees.features[places] * forks, np.array([node.value for node in nodes])
     low, high = np.quantile(probes, [0.25, 0.75], axis=0)
     steps = fine_step(high - low, np.ptp(probes, axis=0))[features]
+    # Half a step off the grid, so that no round value lies on a threshold.
+    thresholds = on_grid(trees.thresholds[places], steps, np.floor) + steps / 2
     # The leaf of a bootstrap sample may hold one subject's outcome, though several reach it.
     value_step = fine_step(values[~forks].std(), values[~forks].max())
     return replace(
@@ -43,10 +45,7 @@ def pruned(trees: Trees, sizes: np.ndarray, fewest: float, probes: np.ndarray) -
         roots=np.arange(len(trees.roots)),
         children=np.array(children),
         features=features,
-        # Half a step off the grid, so that no round value lies on a threshold.
-        thresholds=np.where(
-            forks, on_grid(trees.thresholds[places], steps, np.floor) + steps / 2, 0
-        ),
+        thresholds=np.where(forks, thresholds, 0),
         values=np.where(forks[:, None], 0, on_grid(values, value_step)),
         depth=max(depths),
     )

@@ -9,8 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fsopt.algorithms.gaussian import gaussian_kernel, kernel_width
+from fsopt.algorithms.blocks import by_rows
+from fsopt.algorithms.gaussian import gaussian_kernel, kernel_width, squared_distances
 from fsopt.algorithms.learners.steps import Kernel
+from fsopt.algorithms.linear_algebra import penalised_solution
 from fsopt.algorithms.sharing.probes import around
 from fsopt.algorithms.sharing.rounding import FEWEST
 
@@ -25,9 +27,10 @@ _SPREADS = (0.4, 1.0)
 _NARROWINGS = (0.5, 0.2)
 """For a model that has no width of its own: shares of the rows' total variance."""
 _RIDGE = 1e-9
+"""Of the centres' mean scatter. The answers hold no noise, so it only keeps the system solvable."""
 _CLEARANCE = 1 / 3
 """No centre is nearer to a row than this share of the way to that row's nearest neighbour."""
-_MOST_ROWS_FOR_AXES, _ROWS_AT_ONCE = 2000, 512
+_MOST_ROWS_FOR_AXES = 2000
 _MOST_CELLS = 2e7
 """Of the probes, so that a panel of thousands of genes stays within memory."""
 
@@ -63,11 +66,6 @@ def stand_in(
     return best
 
 
-def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    A, B = A - B[0], B - B[0]
-    return np.einsum("ij,ij->i", A, A)[:, None] - 2 * A @ B.T + np.einsum("ij,ij->i", B, B)
-
-
 def _axes(rows: np.ndarray, like: Kernel | None, rng: np.random.Generator) -> np.ndarray:
     """Directions, scaled by the rows' SD along them: one for every few rows, at most.
 
@@ -92,21 +90,22 @@ def _clearances(rows: np.ndarray) -> np.ndarray:
     distinct, place = np.unique(rows, axis=0, return_inverse=True)
     if len(distinct) == 1:
         return np.zeros(len(rows))
-    blocks = np.array_split(distinct, len(distinct) // _ROWS_AT_ONCE + 1)
-    nearest = [np.partition(squared_distances(block, distinct), 1)[:, 1] for block in blocks]
-    return np.concatenate(nearest)[place] * _CLEARANCE**2
+
+    def to_neighbour(some: np.ndarray) -> np.ndarray:
+        return np.partition(squared_distances(some, distinct), 1)[:, 1].copy()  # Frees the rest.
+
+    return by_rows(to_neighbour, distinct)[place] * _CLEARANCE**2
 
 
 def _is_clear(centres: np.ndarray, rows: np.ndarray, clearances: np.ndarray) -> np.ndarray:
-    blocks = np.array_split(centres, len(centres) // _ROWS_AT_ONCE + 1)
-    return np.concatenate([(squared_distances(b, rows) > clearances).all(axis=1) for b in blocks])
+    return by_rows(lambda some: (squared_distances(some, rows) - clearances).min(1), centres) > 0
 
 
 def _fitted(centres: np.ndarray, width: float, probes: np.ndarray, targets: np.ndarray) -> Kernel:
     design = gaussian_kernel(probes, centres, width)
     usual, mean = design.mean(axis=0), targets.mean(axis=0)
     design -= usual
-    products = design.T @ design
-    products[np.diag_indices(len(centres))] += _RIDGE * products.diagonal().mean() or 1
-    coefficients = np.linalg.solve(products, design.T @ (targets - mean))
+    scatter = design.T @ design
+    penalty = _RIDGE * scatter.diagonal().mean() or 1
+    coefficients = penalised_solution(scatter, penalty, design.T @ (targets - mean))
     return Kernel(centres, coefficients, width, mean - usual @ coefficients)

@@ -13,9 +13,10 @@ from fsopt.algorithms.sharing.pruning import pruned
 from fsopt.algorithms.sharing.rounding import FEWEST
 from fsopt.algorithms.sharing.stand_in import stand_in
 
-_OF_ALL_ROWS = {"linear", "rescale", "activation", "shares", "decisions", "votes", "points"}
-_OF_ALL_ROWS |= {"gaussians"}
+_POOLED = {"linear", "gaussians", "points", "rescale", "activation", "shares", "decisions", "votes"}
+"""The forms whose numbers come from many rows together, or from none."""
 _ROWS_IN = {"kernel": "rows", "neighbours": "rows", "estimator": "Z"}
+"""The field in which a step of each form holds training rows."""
 
 Affine = tuple[np.ndarray, np.ndarray]
 """A factor and a shift, from the columns that a step will get to those that it was fitted on."""
@@ -63,7 +64,7 @@ class Sharer:
         if step.form == "trees":
             self.changed.add(step.form)
             return self._trees(step, probes, factor, shift)
-        if step.form not in _OF_ALL_ROWS:
+        if step.form not in _POOLED:
             raise NotShareable(f"its step {step.form!r} is not cleared for export")
         return step if (factor == 1).all() and not shift.any() else _absorbed(step, factor, shift)
 
@@ -76,22 +77,22 @@ class Sharer:
         self.centres += len(kernel.rows)
         if step.form == "neighbours":
             return kernel, Activation("clip")
-        outputs = step.outputs(rows * factor + shift) if getattr(step, "classifies", 0) else None
-        if outputs is not None and outputs.min() >= 0 and outputs.max() <= 1:
-            return kernel, Rescale(2.0, -1.0), Activation("clip"), Rescale(0.5, 0.5)
+        if step.form == "estimator" and step.classifies:
+            outputs = step.outputs(rows * factor + shift)
+            if outputs.min() >= 0 and outputs.max() <= 1:  # Probabilities must stay so.
+                return kernel, Rescale(2.0, -1.0), Activation("clip"), Rescale(0.5, 0.5)
         return (kernel,)
 
     def _trees(self, step: Any, probes: np.ndarray, factor: np.ndarray, shift: np.ndarray) -> Step:
         if (sizes := next(self.leaf_sizes, None)) is None:
             self.changed.add("uncounted trees")
             sizes = step.leaf_sizes(probes) * self.rows / len(probes)
-        # A column that is gone has one value, so its forks go too.
         forks = step.children[:, 0] != np.arange(len(step.children))
         at = step.features * forks
         with np.errstate(all="ignore"):
-            thresholds = np.nan_to_num(
-                (step.thresholds - shift[at]) / factor[at], posinf=1, neginf=-1
-            )
+            thresholds = (step.thresholds - shift[at]) / factor[at]
+        # A column that is gone is 0 in every row, which must still take the side that it took.
+        thresholds = np.nan_to_num(thresholds, posinf=1, neginf=-1)
         moved = replace(step, features=at, thresholds=thresholds)
         return pruned(moved, sizes, max(self.fewest_rows, FEWEST), unscaled(probes, factor, shift))
 

@@ -64,7 +64,7 @@ class Target(ABC):
 
     @property
     def perfect(self) -> np.ndarray:
-        """The outputs of a perfect model, where the target tells them."""
+        """The outputs of a perfect model. A target without them defines `guess` and `misses`."""
         raise NotImplementedError
 
     @property

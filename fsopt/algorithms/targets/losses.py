@@ -11,6 +11,7 @@ import numpy as np
 from fsopt.algorithms.margins import decide
 from fsopt.algorithms.measures import mcc, pairs_won
 from fsopt.algorithms.targets.base import Loss, LossFunction, Target
+from fsopt.slabs import slabs
 
 _SCORES_AT_ONCE = 8192
 """Counting pairs makes many passes, which are twice as quick while the scores stay in cache."""
@@ -78,9 +79,8 @@ def _auc(target: Target, fold_sizes: np.ndarray) -> LossFunction:
                 by_class.append(sum(won[mixed] / pairs[mixed]) / mixed.sum())
         return 1 - np.mean(by_class, axis=0) if by_class else np.full(subsets, 0.5)
 
-    step = max(_SCORES_AT_ONCE // len(fold), 1)
     return lambda margins: np.concatenate(
-        [loss(margins[at : at + step]) for at in range(0, len(margins), step)]
+        [loss(margins[some]) for some in slabs(len(margins), len(fold), _SCORES_AT_ONCE)]
     )
 
 

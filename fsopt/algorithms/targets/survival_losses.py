@@ -5,6 +5,7 @@ import numpy as np
 from fsopt.algorithms.concordance import TIED_WITHIN, concordant_pairs
 from fsopt.algorithms.hazards import Timeline
 from fsopt.algorithms.targets.base import Loss, LossFunction, Target
+from fsopt.slabs import slabs
 
 _PAIRS_PER_ROW, _MOST_LISTED = 200, 2_000_000
 """Up to these, comparing every pair is quicker than counting them in O(n log n), and fits."""
@@ -40,9 +41,8 @@ def _discordance(target: Target, fold_sizes: np.ndarray) -> LossFunction:
         ]
         return np.where(np.isfinite(risks).all(axis=1), np.divide(halves, 2 * pairs), np.nan)
 
-    step = max(_GAPS_AT_ONCE // pairs, 1)
     return lambda outputs: np.concatenate(
-        [share_lost(outputs[at : at + step, :, 0]) for at in range(0, len(outputs), step)]
+        [share_lost(outputs[some, :, 0]) for some in slabs(len(outputs), pairs, _GAPS_AT_ONCE)]
     )
 
 

@@ -13,7 +13,7 @@ from fsopt.algorithms.learners.knn import KNN
 from fsopt.algorithms.selectors.guided import Guided
 from fsopt.algorithms.selectors.wrappers import Exhaustive
 from fsopt.algorithms.subsets import SubsetFitness
-from fsopt.algorithms.targets import Classes, Numbers
+from fsopt.algorithms.targets import Classes
 from tests.algorithms.selectors.test_reference_selectors import task_of
 from tests.algorithms.test_pipeline import oracle_fitness, planted, select
 
@@ -94,30 +94,6 @@ def test_mistakes_lead_to_a_feature_that_the_ranking_cannot_see():
     task = replace(task_of(X, y), learner=KELM())
     assert task.training.association().argmin() == 1
     assert np.flatnonzero(Guided().select(task).mask).tolist() == [0, 1]
-
-
-def test_a_target_need_not_tell_its_perfect_outputs():
-    class Opaque(Numbers):
-        @property
-        def perfect(self):
-            raise NotImplementedError
-
-        losses = {  # noqa: RUF012
-            "error": replace(
-                Numbers.losses["error"],
-                build=lambda target, _: lambda out: abs(out[..., 0] - target.values).mean(axis=1),
-            )
-        }
-
-    class Summing(KNN):
-        def scorer(self, examples, edges, seed):
-            return lambda masks, _: (masks @ examples.Z.T)[..., None]
-
-    X = np.random.default_rng(0).normal(size=(200, 40))
-    task = task_of(X, X[:, [3, 17, 30]].sum(axis=1))
-    training = replace(task.training, target=Opaque(task.training.target.values))
-    found = Guided().select(replace(task, training=training, learner=Summing()))
-    assert np.flatnonzero(found.mask).tolist() == [3, 17, 30]
 
 
 def test_the_leaky_protocol_scores_the_test_fold():
