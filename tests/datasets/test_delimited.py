@@ -121,7 +121,7 @@ def test_cells_far_below_the_head_follow_the_same_rules(load):
         ("a,b,y\n1,2,0\n3,-inf,1\n", "row 3, column 'b': -inf is infinite"),
         ("a,b,y\n1,2,0\n3,1\n4,5,1\n", "row 3: it has 2 cells"),
         ("a,b,y\n1,5,2,0\n3,5,1,1\n", "row 2: it has 4 cells"),
-        ('a,b,y\n1,"2,0\n3,4,1\n5,6,1\n', "stray separator or quote"),
+        ('a,b,y\n1,"2,0\n3,4,1\n5,6,1\n', "row 2: a cell that starts with a quote"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be read"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not CSV"),
         ("<html><table></table></html>", "web page"),
@@ -176,3 +176,16 @@ def test_any_text_loads_or_gets_a_message(load, start, pieces, task, turned):
 def test_a_first_row_with_many_gaps_is_not_a_title(load):
     text = "0.5,,,,M\n" + "0.1,0.2,0.3,0.4,R\n0.5,0.6,0.7,0.8,M\n" * 3
     assert load(text, target=-1, positive="M").X[0, 0] == 0.5
+
+
+@pytest.mark.parametrize("in_one_piece", [False, True])
+@pytest.mark.parametrize("later", ["well", '"well"', '"well'])
+def test_a_quote_left_open_does_not_swallow_rows(later, in_one_piece, load, columns, monkeypatch):
+    if in_one_piece:
+        monkeypatch.setattr(delimited, "ARROW_FROM_BYTES", 0)
+    remarks = ["none"] * 300
+    remarks[250], remarks[260] = '"tall', later
+    with pytest.raises(InputError, match="row 252: a cell that starts with a quote"):
+        load(columns(300, remark=remarks))
+    remarks[250], remarks[260] = '"tall,\nthin"', "well"
+    assert len(load(columns(300, remark=remarks)).X) == 300

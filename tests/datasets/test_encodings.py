@@ -42,3 +42,8 @@ def test_the_advice_survives_turning_and_joining(load, write):
     turned = "gene,A,B\ng1,1,2\nИсход,0,1\n".encode("cp1251")  # noqa: RUF001
     with pytest.raises(InputError, match="`encoding:`"):
         load(turned, features_in_rows=True, target="Исход")
+
+
+def test_a_wrong_encoding_is_named_as_the_cause(load):
+    with pytest.raises(InputError, match=r"encoding: data\.csv is not text in utf-8"):
+        load(table("größe").encode("cp1252"), target=2, encoding="utf-8")

@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.io import savemat
 from sklearn.utils import Bunch
 
+from fsopt.datasets.new_rows.frame import read_frame_rows
 from fsopt.errors import InputError
 
 ROWS = [
@@ -208,3 +209,15 @@ def test_openml(load, monkeypatch):
     assert (table.name, table.levels, table.y.tolist()) == ("openml_37", {1: ("1", "2")}, [0, 1])
     with pytest.raises(InputError, match="give that as `path:`"):
         load(openml="other")
+
+
+def test_a_code_for_missing_is_found_in_single_precision(load):
+    frame = pd.DataFrame({"a": np.float32([0.1, -99.9, 2.7]), "y": [0, 1, 1]})
+    table = load(frame.to_parquet(), missing=[-99.9])
+    np.testing.assert_equal(table.X.ravel(), [0.1, np.nan, 2.7])
+    np.testing.assert_equal(read_frame_rows(frame, ["a"], {}, False, table.layout).X, table.X)
+
+
+def test_an_empty_label_in_a_matlab_cell_array_is_missing(load):
+    content = matlab(X=np.c_[[0.5, 1.5, 2.5]], y=np.array(["no", "", "yes"], object))
+    assert load(content).X.ravel().tolist() == [0.5, 2.5]

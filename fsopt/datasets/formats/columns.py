@@ -22,13 +22,21 @@ def exact(numbers: np.ndarray) -> Any:
     return numbers.tolist() if is_long else numbers
 
 
+def as_typed(numbers: np.ndarray) -> np.ndarray:
+    """Single precision holds 0.1 as 0.100000001, which a spec or a CSV file would never match."""
+    import pyarrow as pa
+
+    return pa.array(numbers.astype("float32")).cast(pa.string()).cast(pa.float64()).to_numpy()
+
+
 def of_series(column: Any) -> Any:
     if column.dtype == "category":
         return Coded(column.cat.codes.to_numpy(), column.cat.categories.tolist())
     if column.dtype.kind in "iu" and not column.hasnans:
         return exact(column.to_numpy())
     if column.dtype.kind == "f":
-        return column.to_numpy(float, na_value=np.nan)
+        numbers = column.to_numpy(float, na_value=np.nan)
+        return as_typed(numbers) if column.to_numpy().dtype == np.float32 else numbers
     codes, levels = column.factorize()
     return Coded(codes, levels.tolist(), is_category=False)
 

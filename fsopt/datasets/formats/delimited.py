@@ -28,16 +28,20 @@ _CLEAR_LEAD = 1.2
 """A later separator must split this many times more lines alike, since it also occurs in cells."""
 
 
-def split_rows(lines: Iterable[str], delimiter: str, origin: str) -> list[list[str]]:
+def split_rows(
+    lines: Iterable[str], delimiter: str, origin: str, strict: bool = False
+) -> list[list[str]]:
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows: list[list[str]] = []
     try:
-        return list(reader)
+        rows.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict))
     except csv.Error as error:
         raise InputError(
-            f"{origin}, line {reader.line_num}: {error}. Look for a quote that is never closed."
+            f"{origin}, row {len(rows) + 1}: a cell that starts with a quote must end with one "
+            f"({error}). Close the quote, or remove it."
         ) from error
+    return rows
 
 
 def _head(text: str) -> list[str]:
@@ -80,7 +84,12 @@ class DelimitedText:
         check_size(origin, self._breaks, width)
 
     def rows(self) -> list[list[str]]:
-        return split_rows(io.StringIO(self._text, newline=""), self.delimiter, self._origin)
+        lines = io.StringIO(self._text, newline="").readlines()
+        rows = split_rows(lines, self.delimiter, self._origin)
+        if len(rows) == len(lines):
+            return rows
+        # Loose quoting is harmless within a line, but a quote left open swallows the next rows.
+        return split_rows(lines, self.delimiter, self._origin, strict=True)
 
     def head(self) -> list[list[str]] | None:
         if len(self._text) < ARROW_FROM_BYTES or self.delimiter == " ":

@@ -68,6 +68,11 @@ def read_file(path: Path, reading: Reading) -> Content:
         return _read_binary(binary, data, origin, replace(reading, path=path))
     refuse_unread(data, origin)
     if (decoded := decode(data, reading.encoding)) is None:
+        if reading.encoding:
+            raise InputError(
+                f"encoding: {origin} is not text in {reading.encoding}. Name the encoding that it "
+                "was saved in, or save it as UTF-8."
+            )
         raise InputError(
             f"{origin} is not {format_names()}. Export it as CSV from the program that wrote it. "
             "If it is text, save it as UTF-8 or set `encoding:`."

@@ -42,12 +42,13 @@ def read(data: bytes, origin: str, reading: Reading) -> Content:
     X = X.astype(float, copy=False)
     if len(names) == 1:
         return Content(Typed(numbered(X.shape[1]), [X]))
-    labels = [np.ravel(cell)[0].item() for cell in _dense(variables[names[1]]).ravel()]
+    cells = map(np.ravel, _dense(variables[names[1]]).ravel())
+    labels = [cell[0].item() if cell.size else None for cell in cells]
     if len(labels) not in X.shape:
         raise InputError(
             f"{origin}: {names[1]} must hold one label for each of the {len(X):,} rows of "
             f"{names[0]}, and holds {len(labels):,}."
         )
     X = X if len(X) == len(labels) else X.T
-    cells = Typed([*numbered(X.shape[1]), names[1]], [X, labels])
-    return Content(cells, Declared({"target": names[1]}))
+    table = Typed([*numbered(X.shape[1]), names[1]], [X, labels])
+    return Content(table, Declared({"target": names[1]}))

@@ -9,7 +9,7 @@ from pyarrow import parquet
 
 from fsopt.datasets.cells.limits import check_size
 from fsopt.datasets.cells.values import EXACT_DIGITS
-from fsopt.datasets.formats.columns import Columns
+from fsopt.datasets.formats.columns import Columns, as_typed
 from fsopt.datasets.formats.content import Content, Reading
 
 
@@ -41,6 +41,8 @@ def _as_matrix(column: Any) -> np.ndarray | None:
 
 
 def _cells(column: Any) -> Any:
+    if pa.types.is_float32(column.type):
+        return as_typed(column.to_numpy())
     numbers = column.to_numpy().astype(float) if _is_number(column.type) else None
     is_exact = numbers is not None and not (np.abs(numbers) >= 10**EXACT_DIGITS).any()
     return numbers if is_exact else column.to_pylist()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from fsopt.datasets.cells.limits import check_size, most_rows
-from fsopt.datasets.formats.columns import Columns, of_series
+from fsopt.datasets.formats.columns import Columns, as_typed, of_series
 from fsopt.datasets.formats.content import Coded, Reading
 from fsopt.errors import InputError, import_extra
 
@@ -51,16 +51,9 @@ class StatisticsFile:
             stored = self.about.readstat_variable_types[name]
             column = numbers[name] if name in numbers else of_series(frame[name])
             if stored == "float" and not isinstance(column, Coded):
-                column = _as_typed(column)
+                column = as_typed(column)
             own = labels.get(name, {})
             # Among numbers, a letter is the tag of a missing value, such as Stata's .a.
             own = {code: own[code] for code in own if isinstance(code, str) == (stored == "string")}
             table.add(name, column, own)
         return table
-
-
-def _as_typed(numbers: Any) -> Any:
-    """Single precision holds 0.1 as 0.100000001, which a spec or a CSV file would never match."""
-    import pyarrow as pa
-
-    return pa.array(numbers.astype("float32")).cast(pa.string()).cast(pa.float64()).to_numpy()

@@ -24,6 +24,8 @@ _BLOCK_CHARACTERS = 1 << 20
 """Few enough that a block's arrays stay in the processor's cache."""
 _BLOCKS_AT_ONCE = 4
 """NumPy and Arrow read them in parallel. Past that, the work in Python sets the pace."""
+_MOSTLY = 0.5
+"""With this share of cells that only look like numbers, a column is quicker to read as words."""
 _NEWLINE, _SPACE, _QUOTE, _POINT = b'\n ".'
 _ENDS_NUMBER = np.isin(np.arange(256), list(b"0123456789."))
 _STARTS_NUMBER = np.isin(np.arange(256), list(b"0123456789.+-"))
@@ -156,7 +158,7 @@ def _plain_numbers(
     except pa.ArrowInvalid:
         matches = pc.match_substring_regex(cells, _PLAIN_NUMBER).cast(pa.uint8())
         is_false = is_plain & (_cell_values(matches, np.uint8) == 0)
-        deceptive |= is_false.reshape(-1, len(deceptive)).mean(axis=0) > 0.5
+        deceptive |= is_false.reshape(-1, len(deceptive)).mean(axis=0) > _MOSTLY
         is_plain &= ~is_false
         cast = _strings(block, starts, ends, is_plain).cast(pa.float64())
     numbers = np.where(is_plain, _cell_values(cast, np.float64), np.nan)
@@ -176,7 +178,7 @@ def _distinct_cells(
     if _QUOTE in block:
         # A quote inside a cell opens nothing, so what was taken for one cell may be several.
         try:
-            rows = list(csv.reader(cells, delimiter=delimiter, skipinitialspace=True))
+            rows = list(csv.reader(cells, delimiter=delimiter, skipinitialspace=True, strict=True))
         except csv.Error as error:
             raise IrregularError from error
         if len(rows) != len(cells) or any(len(row) != 1 for row in rows):
