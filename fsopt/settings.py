@@ -12,11 +12,13 @@ from fsopt.errors import choices
 T = TypeVar("T")
 
 
-def _as_list(given: Any) -> Any:
+def as_list(given: Any) -> Any:
+    if given is None:
+        return []
     return given if isinstance(given, list | tuple) else [given]
 
 
-Many = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
+Many = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 """A list, where one item may stand without its brackets."""
 
 

@@ -15,10 +15,7 @@ class Builtin:
     maker: str
     """`module:function` inside fsopt.datasets, imported on use."""
     task: str = "classification"
-
-    @property
-    def simulated(self) -> bool:
-        return self.maker.startswith("simulated.")
+    simulated: bool = False
 
     def frame(self) -> "Shaped":
         return resolve_name(f"fsopt.datasets.{self.maker}")()
@@ -48,12 +45,14 @@ BUILTINS = {
         "Simulated from the means and SDs in Table 2 of the HCWOA paper on pulmonary "
         "hypertension. No row is a real mouse.",
         "simulated.ph_mice:frame",
+        simulated=True,
     ),
     "covid_blood_gas": Builtin(
         "Simulated: 51 patients, 22 blood-gas features, severe or nonsevere COVID-19",
         "Simulated from the means and SDs in Table 2 of the HHOSRL paper on COVID-19, with its "
         "SDs of pH taken as misprints for a tenth of their size. No row is a real patient.",
         "simulated.covid_blood_gas:frame",
+        simulated=True,
     ),
     "blood_count": Builtin(
         "Simulated: 400 complete blood counts, haemoglobin as the target (regression)",
@@ -61,6 +60,7 @@ BUILTINS = {
         "typical adult values. No row is a real patient.",
         "simulated.blood_count:frame",
         "regression",
+        simulated=True,
     ),
     "covid_cohort": Builtin(
         "Simulated: 200 COVID-19 patients in two planted groups, with outcomes (clustering)",
@@ -68,6 +68,7 @@ BUILTINS = {
         "and invented effect sizes. No row is a real patient.",
         "simulated.covid_cohort:frame",
         "clustering",
+        simulated=True,
     ),
     "tumour_cohort": Builtin(
         "Simulated: 400 patients with a tumour, 23 features, months until death (survival)",
@@ -75,6 +76,7 @@ BUILTINS = {
         "is a real patient.",
         "simulated.tumour_cohort:frame",
         "survival",
+        simulated=True,
     ),
     "heart_failure_counts": Builtin(
         "Simulated: RNA-seq counts of 5,000 genes in 90 hearts from three studies",
@@ -82,5 +84,6 @@ BUILTINS = {
         "EPOA paper on heart failure, with planted genes. No row is a real heart, and no column "
         "a real gene.",
         "simulated.heart_failure_counts:frame",
+        simulated=True,
     ),
 }

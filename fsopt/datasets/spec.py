@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from fsopt.datasets.builtin import BUILTINS
 from fsopt.datasets.normalizing.steps import Step
 from fsopt.errors import choices
-from fsopt.settings import Settings
+from fsopt.settings import Many, Settings, as_list
 
 SOURCE_KEYS = ("path", "builtin", "geo", "openml", "sources")
 # Keys that describe the joined table, and so make no sense on one of its sources.
@@ -28,8 +28,10 @@ _WHOLE_TABLE_KEYS: tuple[str, ...] = (
     "normalize",
 )
 # What an entry of `sources` takes from the mapping around it.
-_INHERITED = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names"}
-_INHERITED |= {"labels", "expression", "platform", "target", "time", "groups", "pivot", "block"}
+_INHERITED = {
+    *("sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names", "labels"),
+    *("expression", "platform", "target", "time", "groups", "pivot", "block"),
+}
 NCBI_COUNTS = "ncbi_counts"
 
 
@@ -41,18 +43,12 @@ def _as_text(given: Any) -> Any:
     return str(given).strip() if isinstance(given, str | int | float | PurePath) else given
 
 
-def _as_list(given: Any) -> Any:
-    if given is None:
-        return ()
-    return given if isinstance(given, list | tuple) else (given,)
-
-
 def _short_for(key: str, given: Any) -> Any:
     return given if isinstance(given, dict | Settings | None) else {key: given}
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Texts = Many[Text]
 
 
 class Part(Settings):
@@ -113,7 +109,7 @@ class PerSubject(Settings):
 
 
 def _steps(given: Any) -> Any:
-    steps = [str(step).strip().lower() for step in _as_list(given or None)]
+    steps = [str(step).strip().lower() for step in as_list(given or None)]
     allowed = get_args(Step)
     for step in steps:
         if step not in allowed:
@@ -211,9 +207,9 @@ class DatasetSpec(Settings):
     @field_validator("geo", "platform")
     @classmethod
     def _is_accession(cls, given: str | None, info: Any) -> str | None:
-        example = "GSE116250" if info.field_name == "geo" else "GPL570"
-        if given is not None and not re.fullmatch(f"{example[:3]}[0-9]{{1,9}}", given.upper()):
-            raise ValueError(f"{given!r} is not an accession such as {example}.")
+        kind, example = ("GSE", 116250) if info.field_name == "geo" else ("GPL", 570)
+        if given is not None and not re.fullmatch(kind + "[0-9]{1,9}", given.upper()):
+            raise ValueError(f"{given!r} is not an accession such as {kind}{example}.")
         return given and given.upper()
 
     @field_validator("header", mode="before")
@@ -232,15 +228,20 @@ class DatasetSpec(Settings):
             raise ValueError(f"{name!r} is not an encoding such as utf-8 or cp1252.") from error
         return name
 
+    @field_validator("replace", mode="before")
+    @classmethod
+    def _may_be_empty(cls, given: Any) -> Any:
+        return {} if given is None else given
+
     @field_validator("classes", mode="before")
     @classmethod
     def _from_list(cls, given: Any) -> Any:
         if isinstance(given, dict):
             return given
-        return {str(_as_text(label)): label for label in _as_list(given)}
+        return {str(_as_text(label)): label for label in as_list(given)}
 
     @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
+    def _keys_go_together(self) -> Self:
         given = [key for key in SOURCE_KEYS if getattr(self, key)]
         if len(given) != 1:
             found = f"; this has {' and '.join(given)}" if given else ""

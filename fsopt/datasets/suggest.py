@@ -62,11 +62,14 @@ class Suggestion:
     """What the user must answer in the spec before it runs."""
 
 
-def _has_target(shaped: Shaped, spec: DatasetSpec) -> bool:
+def _why_no_target(shaped: Shaped, spec: DatasetSpec) -> str:
+    """The message if the table lacks the spec's target, and otherwise nothing."""
     try:
-        return not spec.target or shaped.grid.find(spec.target.column, "target") >= 0
-    except InputError:
-        return False
+        if spec.target:
+            shaped.grid.find(spec.target.column, "target")
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def _turned(spec: DatasetSpec) -> Shaped | None:
@@ -79,7 +82,7 @@ def _turned(spec: DatasetSpec) -> Shaped | None:
         raise
     except InputError:
         return None
-    return shaped if _has_target(shaped, spec) else None
+    return None if _why_no_target(shaped, spec) else shaped
 
 
 def _is_matrix(spec: DatasetSpec) -> bool:
@@ -98,15 +101,13 @@ def _read(spec: DatasetSpec) -> tuple[Shaped, dict[str, Any]]:
         if not spec.labels and _is_matrix(spec):
             raise InputError(f"{error} {_ASK_FOR_LABELS}") from None
         raise
+    no_target = _why_no_target(shaped, spec)
     # Some genes' numbers may match the ids of numbered samples by chance.
-    is_doubtful = shaped.unlisted or not _has_target(shaped, spec)
+    is_doubtful = shaped.unlisted or no_target
     if is_doubtful and not shaped.grid.places.turned and (turned := _turned(spec)):
         return turned, {"features_in_rows": True}
-    if spec.target and not spec.labels:
-        try:
-            shaped.grid.find(spec.target.column, "target")
-        except InputError as error:
-            raise InputError(f"{error} {_ASK_FOR_LABELS}") from None
+    if no_target and not spec.labels:
+        raise InputError(f"{no_target} {_ASK_FOR_LABELS}")
     return shaped, {}
 
 
@@ -155,37 +156,44 @@ class _Draft:
             self.add(keys | {key: value for key, value in found.items() if value})
             return shaped
 
-    def build(self, shaped: Shaped, holds: TargetHolds) -> tuple[Table, Part | None]:
-        while True:
-            try:
-                return build_table(shaped, self.spec, holds)
-            except UnclearSubjectsError as error:
-                self.unclear = error
-                self.add({"groups": False})
-            except FixableError as error:
-                self.settle(error)
 
-
-_Built = tuple[_Draft, TargetHolds, Table, Part | None]
+@dataclass(frozen=True)
+class _Built:
+    draft: _Draft
+    holds: TargetHolds
+    table: Table
+    subjects: Part | None
 
 
 def _attempt(draft: _Draft, shaped: Shaped, holds: TargetHolds, **keys: Any) -> _Built:
+    """Builds the table with further keys, on a copy of the draft."""
     draft = deepcopy(draft)
     draft.add(keys)
-    return draft, holds, *draft.build(shaped, holds)
+    while True:
+        try:
+            return _Built(draft, holds, *build_table(shaped, draft.spec, holds))
+        except UnclearSubjectsError as error:
+            draft.unclear = error
+            draft.add({"groups": False})
+        except FixableError as error:
+            draft.settle(error)
 
 
 def _as_survival(draft: _Draft, shaped: Shaped, is_asked_for: bool) -> _Built | None:
     """If the target is an event beside a follow-up time, or such a time beside an event."""
     grid, target = shaped.grid, draft.spec.target
-    if not target or not (pair := survival_columns(grid, grid.find(target.column, "target"))):
+    if not target:
+        return None
+    column = grid.find(target.column, "target")
+    if not (pair := survival_columns(grid, column)):
         return None
     event, time = pair
-    is_time = grid.positions[time] == grid.find(target.column, "target")
+    is_time = grid.positions[time] == column
+    keys = {"time": time, "target": event} if is_time else {"time": time}
     found = f"{time!r} seems to be the follow-up time of {event!r}"
     other = "--task regression" if is_time else "--task classification"
     try:
-        built = _attempt(draft, shaped, "events", time=time, **{"target": event} if is_time else {})
+        built = _attempt(draft, shaped, "events", **keys)
     except InputError as error:
         if is_asked_for:
             raise
@@ -194,7 +202,9 @@ def _as_survival(draft: _Draft, shaped: Shaped, is_asked_for: bool) -> _Built | 
         draft.guesses.append(f"{found}, but it cannot be used for survival yet: {error}")
         return None
     if not is_asked_for:
-        built[0].guesses.append(f"{found}, so this is a survival study. {other} ignores censoring.")
+        built.draft.guesses.append(
+            f"{found}, so this is a survival study. {other} ignores censoring."
+        )
     return built
 
 
@@ -206,7 +216,7 @@ def _as_classes_or_numbers(draft: _Draft, shaped: Shaped) -> _Built:
         if "holds" not in error.fixes or not is_open:
             raise
         return _attempt(draft, shaped, error.fixes["holds"])
-    table = built[2]
+    table = built.table
     are_numbers = not any(isinstance(parse(name), str) for name in table.classes)
     if is_open and are_numbers and is_sparse_for_classes(np.bincount(np.asarray(table.y))):
         draft.guesses.append(
@@ -219,13 +229,38 @@ def _as_classes_or_numbers(draft: _Draft, shaped: Shaped) -> _Built:
 
 def _normalized(built: _Built, shaped: Shaped) -> _Built:
     """With the steps that the values call for, unless the user has chosen, or they do not suit."""
-    draft, holds, table, _ = built
-    steps, why = ([], "") if "normalize" in draft.dataset else propose_steps(table)
+    if "normalize" in built.draft.dataset:
+        return built
+    steps, why = propose_steps(built.table)
     if steps:
         with suppress(InputError):
-            built = _attempt(draft, shaped, holds, normalize=steps)
-            built[0].comments["normalize"] = f"a guess: {why}"
+            built = _attempt(built.draft, shaped, built.holds, normalize=steps)
+            built.draft.comments["normalize"] = f"a guess: {why}"
     return built
+
+
+def _suggestion(built: _Built) -> Suggestion:
+    """With what the table shows of its subjects, its target and the columns that give it away."""
+    draft, table, subjects = built.draft, built.table, built.subjects
+    dataset, comments, unclear = draft.dataset, draft.comments, draft.unclear
+    if unclear:
+        dataset["groups"], comments["groups"] = None, f"choose {unclear.choices}, or false"
+        table = replace(table, suspicions=())
+    elif subjects and "groups" not in dataset:
+        dataset["groups"] = subjects.model_dump() if subjects.pattern else subjects.column
+        comments["groups"] = _WHY["groups"]
+    if table.events is not None:
+        comments["target"] = f"the event is {table.event} ({table.events.sum()})"
+    if table.classes and table.y is not None:
+        sizes = [f"{name} ({(table.y == at).sum()})" for at, name in enumerate(table.classes)]
+        comments["target"] = (
+            ", ".join(sizes) if len(sizes) <= _MOST_LISTED else f"{len(sizes)} classes"
+        )
+    if suspects := list(dict.fromkeys(giveaways(table) + classes_cut_from_target(table))):
+        dataset.setdefault("drop", [])
+        comments["drop"] = f"consider {quoted(suspects, 4)}: each all but gives the target away"
+    question = str(unclear) if unclear else None
+    return Suggestion(built.holds, dataset, comments, table, tuple(draft.guesses), question)
 
 
 def suggest(
@@ -254,23 +289,4 @@ def suggest(
         built = _as_survival(draft, shaped, is_asked_for=holds is not None)
     if built is None:
         built = _attempt(draft, shaped, holds) if holds else _as_classes_or_numbers(draft, shaped)
-    draft, holds, table, subjects = _normalized(built, shaped)
-    dataset, comments, unclear = draft.dataset, draft.comments, draft.unclear
-    if unclear:
-        dataset["groups"], comments["groups"] = None, f"choose {unclear.choices}, or false"
-        table = replace(table, suspicions=())
-    elif subjects and "groups" not in dataset:
-        dataset["groups"] = subjects.model_dump() if subjects.pattern else subjects.column
-        comments["groups"] = _WHY["groups"]
-    if table.events is not None:
-        comments["target"] = f"the event is {table.event} ({table.events.sum()})"
-    if table.classes and table.y is not None:
-        sizes = [f"{name} ({(table.y == at).sum()})" for at, name in enumerate(table.classes)]
-        comments["target"] = (
-            ", ".join(sizes) if len(sizes) <= _MOST_LISTED else f"{len(sizes)} classes"
-        )
-    if suspects := list(dict.fromkeys(giveaways(table) + classes_cut_from_target(table))):
-        dataset.setdefault("drop", [])
-        comments["drop"] = f"consider {quoted(suspects, 4)}: each all but gives the target away"
-    question = str(unclear) if unclear else None
-    return Suggestion(holds, dataset, comments, table, tuple(draft.guesses), question)
+    return _suggestion(_normalized(built, shaped))

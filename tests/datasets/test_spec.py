@@ -51,3 +51,8 @@ for given in "ph_mice", {"path": sys.argv[1], "target": "y"}:
 assert not {"pandas", "sklearn", "scipy", "pyarrow"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script, write("a,y\n1,0\n2,1\n")], check=True)
+
+
+def test_a_key_whose_entries_are_commented_out_is_empty():
+    empty = dict.fromkeys(["drop", "missing", "replace", "classes", "normalize"])
+    assert DatasetSpec.model_validate({"path": "a.csv"} | empty) == DatasetSpec(path="a.csv")

@@ -31,6 +31,16 @@ def quantity(word: str, decimal: str) -> tuple[str, float] | None:
     return found[1].strip() + (found[3] or ""), number
 
 
+def measurement(word: str, decimal: str) -> tuple[str, float] | None:
+    """The unit and the number of 5 mg or 7%, which is 0.07. A bound, such as <5, is none."""
+    found = quantity(word, decimal)
+    if found is None or found[0].startswith(_BOUNDS):
+        return None
+    unit, number = found
+    # Shifting the digits gives the very number that a workbook stores for a percentage.
+    return unit, float(f"{number:.15f}e-2") if unit == "%" else number
+
+
 def as_numbers(grid: Grid, column: int) -> tuple[np.ndarray, str] | None:
     """A column's numbers and the unit that every cell carries, or None if it holds words."""
     values, cells = grid.values[:, column], grid.words.get(column)
@@ -42,16 +52,14 @@ def as_numbers(grid: Grid, column: int) -> tuple[np.ndarray, str] | None:
         return (values, "") if has_numbers or len(set(cells) - {""}) < 2 else None
     if all(map(is_long_id, words)):
         return np.where(np.isin(cells, words), [parse(f"{cell}.0") for cell in cells], values), ""
-    first = quantity(words[0], grid.decimal)
-    if has_numbers or first is None or first[0].startswith(_BOUNDS):
+    if has_numbers or (first := measurement(words[0], grid.decimal)) is None:
         return None
     unit, numbers = first[0], {}
     for word in words:
-        found = quantity(word, grid.decimal)
+        found = measurement(word, grid.decimal)
         if found is None or found[0] != unit:
             return None
-        # Shifting the digits gives the very number that a workbook stores for a percentage.
-        numbers[word] = float(f"{found[1]:.15f}e-2") if unit == "%" else found[1]
+        numbers[word] = found[1]
     return np.array([numbers.get(cell, np.nan) for cell in cells]), unit
 
 
@@ -69,7 +77,8 @@ def refuse_none(grid: Grid, column: int) -> None:
     if not words or (read := as_numbers(grid, column)) is None or np.isnan(read[0]).all():
         return
     word, values = words[0], read[0][~np.isnan(read[0])]
-    is_count = values.min() > 0 and values.min() <= np.ptp(values) + 1
+    # Numbers that start near 0 and never reach it have left that place for the word.
+    is_count = 0 < values.min() <= np.ptp(values) + 1
     raise FixableError(
         f"{grid.where(int(np.argmax(cells == word)), column)}: {word!r} among numbers may mean 0 "
         f"or missing. Say which: add `replace: {{{word!r}: 0}}` or `missing: [{word!r}]` to the "

@@ -32,7 +32,9 @@ _OTHER = re.compile(
     r"|date|time|day|week|month|visit|type|stage|grade|score)( .*)?"
 )
 _TCGA = r"^(TCGA[-_.]\w\w[-_.][A-Za-z0-9]{4})"
-_SEPARATOR = "[-_. /]"
+_SEPARATOR, _PART = "[-_. /]", "[^-_. /]+"
+ENDING = f"{_SEPARATOR}(.+)$"
+"""The subject may also come last, as in tumour_P01."""
 _MOST_PARTS = 5
 """No code has more parts after its subject, and each one tried costs time."""
 _MOST_SPACES = 2
@@ -57,10 +59,12 @@ class Naming(IntEnum):
 
 def naming_of(name: str) -> Naming:
     words = spaced(name)
-    patterns = (_SUBJECT, _BARE_PERSON, _RECORD)
-    for naming, pattern in zip(Naming, patterns, strict=False):
-        if pattern.fullmatch(words) and (naming != Naming.RECORD or is_id_name(name)):
-            return naming
+    if _SUBJECT.fullmatch(words):
+        return Naming.SUBJECT
+    if _BARE_PERSON.fullmatch(words):
+        return Naming.BARE_PERSON
+    if _RECORD.fullmatch(words) and is_id_name(name):
+        return Naming.RECORD
     return Naming.OTHER if _OTHER.fullmatch(words) else Naming.UNKNOWN
 
 
@@ -103,17 +107,13 @@ def barcode_pattern(labels: list[str]) -> str | None:
 
 def part_patterns(labels: list[str]) -> list[str]:
     """Patterns for the parts of a code that could be its subject, the longest first."""
-    part, patterns = _SEPARATOR.replace("[", "[^") + "+", []
+    patterns = []
     fewest = min(len(re.findall(_SEPARATOR, label)) for label in labels)
     if fewest:
         patterns.append(f"^(.+){_SEPARATOR}")
         patterns += [
-            f"^(.+)(?:{_SEPARATOR}{part}){{{cut}}}$"
+            f"^(.+)(?:{_SEPARATOR}{_PART}){{{cut}}}$"
             for cut in range(2, min(fewest, _MOST_PARTS) + 1)
         ]
     patterns.append(r"^(\D*\d+)[A-Za-z]")
     return [pattern for pattern in patterns if all(re.match(pattern, label) for label in labels)]
-
-
-ENDING = f"{_SEPARATOR}(.+)$"
-"""The subject may also come last, as in tumour_P01."""

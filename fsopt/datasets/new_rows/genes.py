@@ -38,9 +38,10 @@ def on_model_scale(
     grid: Grid, normalization: Normalization, values: np.ndarray, genes: Sequence[str]
 ) -> tuple[np.ndarray, list[str]]:
     """The normalised features, from a column of `values` for each of `genes`, and notes."""
-    profiles, place = Profiles.of(values, normalization.steps), {n: j for j, n in enumerate(genes)}
+    profiles = Profiles.of(values, normalization.steps)
     refuse_sparse_samples(grid, profiles.known, normalization.fewest_values)
     values = normalization.scale.applied(profiles, np.arange(len(values)))
+    place = {name: at for at, name in enumerate(genes)}
     index = np.array([place[name] for name in normalization.features])
     X, notes = values[:, index], []
     if normalization.common is None:
@@ -50,11 +51,9 @@ def on_model_scale(
     for code, name in enumerate(names):
         rows = studies == code
         if (own := learnt.get(label_key(name))) is None:
-            which, count = (
-                f"study {name!r}" if name else grid.origin,
-                (profiles.known[rows] > 0).sum(),
-            )
-            _refuse_few(normalization, which, int(count))
+            which = f"study {name!r}" if name else grid.origin
+            count = int((profiles.known[rows] > 0).sum())
+            _refuse_few(normalization, which, count)
             own = Moments.of(values[rows]).genes(index)
             notes.append(
                 f"As a new study, {which} was batch-adjusted by its own {count:,} rows, so each "

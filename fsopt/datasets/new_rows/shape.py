@@ -118,7 +118,7 @@ def _by_subject(shaped: Shaped, spec: DatasetSpec, layout: Layout) -> Shaped:
     if not spec.per_subject:
         return shaped.with_grid(spread(grid, subjects, present(grid, layout.once)))
     keys: dict[str, Any] = {"groups": subject}
-    outcome = [*([spec.target.column] if spec.target else []), *filter(None, [spec.time])]
+    outcome = [name for name in (spec.target and spec.target.column, spec.time) if name]
     columns = present(grid, outcome)
     if not columns or len(columns) < len(outcome) or not any(grid.labels(columns[0])):
         keys |= {"target": None, "time": None}

@@ -6,10 +6,7 @@ import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.places import Places
-from fsopt.datasets.cells.values import (
-    decimal_evidence,
-    split_cells,
-)
+from fsopt.datasets.cells.values import decimal_evidence, split_cells
 from fsopt.datasets.new_rows.genes import on_model_scale
 from fsopt.datasets.new_rows.values import feature_values, in_training_style
 from fsopt.datasets.shaped import Shaped
@@ -69,7 +66,6 @@ def read_typed_row(
     (row,), errors = feature_values(grid, range(len(cells)), features, levels, layout)
     row[list(picked)] = list(picked.values())
     if normalization:
-        row[scaled] = on_model_scale(
-            grid, normalization, row[None, scaled], normalization.features
-        )[0][0]
+        values, _ = on_model_scale(grid, normalization, row[None, scaled], normalization.features)
+        row[scaled] = values[0]
     return row, {at: error.reason for at, error in errors.items()} | unclear

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
-from fsopt.datasets.cells.numbers import LARGEST, as_numbers
-from fsopt.datasets.cells.places import Places
+from fsopt.datasets.cells.numbers import LARGEST, measurement
 from fsopt.datasets.cells.values import (
+    MISSING_AMONG_NUMBERS,
     ZERO_OR_MISSING,
     decimal_evidence,
+    is_long_id,
     label_key,
     spell,
     truth,
@@ -46,26 +47,21 @@ def _code_of(label: str, levels: Sequence[str]) -> float:
 
 def _number_of(word: str, unit: str, decimal: str) -> float:
     """A word among numbers: one with the training file's unit, or a way to write a gap."""
-
-    def among(*numbers: float) -> tuple[np.ndarray, str] | None:
-        words = np.array([word, *[""] * len(numbers)], object)
-        values = np.array([[math.nan, *numbers]]).T
-        cells = Grid([""], values, {0: words}, Places.counting("", len(values)), decimal)
-        return as_numbers(cells, 0)
-
     if word.casefold() in ZERO_OR_MISSING:
         raise InputError(f"{word!r} may mean 0 or a missing value. Write 0, or leave it empty.")
-    if found := among(0):
-        return found[0][0]
-    found = among()
-    if found is None or not found[1]:
+    if word.casefold() in MISSING_AMONG_NUMBERS:
+        return math.nan
+    if is_long_id(word):
+        return float(word)
+    own_unit, number = measurement(word, decimal) or ("", math.nan)
+    if not own_unit:
         if decimal_evidence([word])[0] not in (None, decimal):
             raise InputError(f"{word!r} has another decimal mark than the other values.")
         raise InputError(f"{word!r} is not a number. Correct it, or leave it empty.")
-    if found[1] != unit:
+    if own_unit != unit:
         wanted = f"has {unit}" if unit else "has plain numbers"
-        raise InputError(f"{word!r} is in {found[1]}, where the training table {wanted}.")
-    return found[0][0]
+        raise InputError(f"{word!r} is in {own_unit}, where the training table {wanted}.")
+    return number
 
 
 def _feature(grid: Grid, column: int, levels: Sequence[str], unit: str) -> np.ndarray:
