@@ -65,7 +65,7 @@ def test_typed_cells():
     for text, message in [("1,234", "both ways"), ("inf", "finite"), ("1_0", "not a number")]:
         assert message in typed(text)
     assert "another decimal mark" in typed("0.5", "1.5", "2,5")
-    assert typed("2", levels={0: ("2", "3")}, replace={"1": 2, "2": 3}) == [0]
+    assert typed("1", levels={0: ("2", "3")}, replace={"1": 2, "2": 3}) == [0]
 
 
 @pytest.mark.parametrize(

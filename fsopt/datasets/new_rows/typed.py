@@ -34,7 +34,7 @@ def why_not_typed(layout: Layout) -> str:
 
 
 def read_typed_row(
-    typed: Sequence[str],
+    cells: Sequence[str],
     features: Sequence[str],
     levels: Mapping[int, Sequence[str]],
     layout: Layout,
@@ -44,9 +44,6 @@ def read_typed_row(
     scaled = [bool(normalization and name in normalization.normalized) for name in features]
     if why := why_not_typed(layout):
         return np.full(len(features), np.nan), dict.fromkeys(np.flatnonzero(scaled).tolist(), why)
-    # A level picked from the model's own list is no raw cell, so no code applies to it again.
-    picked = {at: list(own).index(typed[at]) for at, own in levels.items() if typed[at] in own}
-    cells = ["" if at in picked else text for at, text in enumerate(typed)]
     unclear: dict[int, str] = {}
 
     def read(mark: str | None) -> Shaped:
@@ -64,7 +61,6 @@ def read_typed_row(
 
     grid = in_training_style(read, layout).grid
     (row,), errors = feature_values(grid, range(len(cells)), features, levels, layout)
-    row[list(picked)] = list(picked.values())
     if normalization:
         values, _ = on_model_scale(grid, normalization, row[None, scaled], normalization.features)
         row[scaled] = values[0]
