@@ -14,7 +14,9 @@ from fsopt.tasks.survival.prognosis import logs_at, survival_of
 _PENALTY = 0.25
 """On the log hazard ratio for one SD of risk, so that a perfect ranking has a finite slope."""
 _MOST_STEPS, _LONGEST_STEP, _CONVERGED = 30, 1.0, 1e-6
+"""Newton's steps, in the same unit. They reach a slope at which the order of events is certain."""
 _FLAT = 1e-12
+"""Risks with a smaller SD differ by rounding alone."""
 _LAST_SURVIVOR = 1e-12
 """What is left of a risk set in which every row has the event."""
 
@@ -35,7 +37,8 @@ def cox_slope(risk: np.ndarray, line: Timeline, event: np.ndarray, penalty: floa
         if step * before < 0:  # It overshot, and might swing to and fro.
             longest /= 2
         slope, before = slope + np.clip(step, -longest, longest), step
-    return np.nan
+    # A penalised maximum exists, and lies further out only for an almost perfect ranking.
+    return slope / spread if penalty else np.nan
 
 
 def _log_hazard(

@@ -189,3 +189,13 @@ def test_copies_of_a_subject_add_nothing_to_the_log_rank_test():
     columns = frame["months"], frame["died"], frame["noise"] > 0, frame.index
     once, thrice = (log_rank(*(np.repeat(np.array(c), n) for c in columns)) for n in (1, 3))
     assert thrice["statistic"] == pytest.approx(once["statistic"], rel=0.1)
+
+
+def test_an_almost_perfect_marker_is_not_shrunk_to_nothing(tmp_path):
+    frame = cohort(800)
+    frame = frame.assign(months=np.exp(-frame["crp"] + frame["noise"] / 100), died=1)
+    found = study(tmp_path, frame[["crp", "months", "died"]], regressor="cox", horizons=[1])
+    held_out = found["predictions"]
+    assert np.abs(held_out["survival_1"] - (held_out["time"] > 1)).mean() < 0.05
+    final = fsopt.load(tmp_path / "out").table(pd.DataFrame({"crp": [-1.0, 1.0]}))
+    np.testing.assert_allclose(final["survival_1"], [1, 0], atol=0.01)
