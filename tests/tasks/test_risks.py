@@ -214,3 +214,13 @@ def test_among_several_classes_the_threshold_moves_only_on_request(tmp_path):
         np.testing.assert_allclose(rows.filter(like="probability_").sum(axis=1), 1)
         named[rule] = (rows["predicted"] == "2").mean()
     assert named[None] < (frame["y"] == 2).mean() < named["prevalence"]
+
+
+@pytest.mark.parametrize(("threshold", "called"), [({"risk": 0.1}, "1"), ("prevalence", "0")])
+def test_an_empty_panel_is_called_by_its_risk(threshold, called, tmp_path):
+    frame = cohort(60, 0).assign(y=np.arange(60) % 3 // 2)
+    keys = {"optimizer": "ipss", "classifier": "logistic", "seeds": 1, "folds": 3}
+    tables = run(tmp_path, frame, threshold=threshold, **keys)
+    assert not tables["metrics"]["n_features"].any()
+    assert set(tables["predictions"]["predicted"]) == {called}
+    assert set(fsopt.load(tmp_path / "data").table(frame)["predicted"]) == {called}

@@ -13,6 +13,9 @@ from fsopt.results.record import LADDER, Record
 from fsopt.tasks.classification.threshold import Aim, Rule, rule_for
 from fsopt.tasks.common.pools import Pools, final_pool, held_out_pools
 
+_SAME_RISK = 1e-9
+"""A cut-off at the prevalence differs from the base rate by rounding alone."""
+
 
 @dataclass(frozen=True)
 class Risks:
@@ -44,10 +47,16 @@ class Risks:
     def answers(self, logits: np.ndarray, own: np.ndarray) -> Record:
         """`own` holds the classes that the learner itself chose."""
         probabilities = self.calibration.probabilities(logits)
-        predicted = np.where(np.isnan(self.cut + logits[:, 0]), own, logits[:, 0] >= self.cut)
+        featureless, has_cut = np.isnan(logits[:, 0]), ~np.isnan(self.cut)
+        predicted = np.where(has_cut & ~featureless, logits[:, 0] >= self.cut, own)
+        if (has_cut & featureless).any():
+            # Such a model has no logit, but its base rate still lies on one side of the cut-off.
+            lead = probabilities[:, 1] - self.cut_off
+            decided = has_cut & featureless & (np.abs(lead) > _SAME_RISK)
+            predicted = np.where(decided, lead > 0, predicted)
         if self.by_base_rates:
             moved = (probabilities / self.calibration.base_rates).argmax(axis=1)
-            predicted = np.where(np.isnan(logits[:, 0]), own, moved)
+            predicted = np.where(featureless, own, moved)
         return {"predicted": predicted, "probabilities": probabilities}
 
     @property
