@@ -50,3 +50,9 @@ def test_a_text_column_is_read_as_text_though_empty_or_like_a_number(tmp_path):
     frame = pd.DataFrame({"cut": ["007"], "unit": [""], "note": [""], "scale": [""]})
     (file := tmp_path / "table.csv").write_bytes(csv_bytes(frame))
     assert read_csv(file).to_dict() == frame.to_dict()
+
+
+@pytest.mark.parametrize("folds", [[5], {"name": 5}, 2.5, True])
+def test_folds_that_are_no_count_are_refused(folds):
+    with pytest.raises(InputError, match=r"folds.* a whole number from 2"):
+        fsopt.run({"dataset": {"builtin": "wine"}, "folds": folds})

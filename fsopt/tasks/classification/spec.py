@@ -46,7 +46,7 @@ class ClassificationSpec(CalibratedSpec):
         }
         for key, needs in needs_risks.items():
             if needs and not self.calibrate:
-                raise Fault("it needs probabilities. Remove it, or calibrate: false", key)
+                raise Fault("it needs probabilities. Remove it, or set calibrate: true", key)
         return self
 
     def suited_metric(self, datasets: list[Dataset]) -> str:

@@ -231,7 +231,7 @@ def check_count(methods: int) -> None:
 
 
 def named(choice: Choice[Any], parameters: dict[str, Any], equals: str, gap: str) -> str:
-    written = ", ".join(f"{key}{equals}{brief(value)}" for key, value in parameters.items())
+    written = ", ".join(f"{key}{equals}{_brief(value)}" for key, value in parameters.items())
     return f"{choice.name}{gap}({written})" if written else choice.name
 
 
@@ -249,9 +249,9 @@ def budget_of(search: Search) -> str:
     return f" with a population of {search.population} and {search.evaluations:,} evaluations"
 
 
-def brief(value: Any) -> str:
+def _brief(value: Any) -> str:
     if isinstance(value, list):
-        return "/".join(map(brief, value))
+        return "/".join(map(_brief, value))
     if isinstance(value, dict) and "name" in value:
         return value["name"]
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -43,6 +43,11 @@ def _read(shaped: Shaped, entry: DatasetSpec, name: str, table: Table) -> Column
     at = grid.find(name, "subgroups")
     if grid.names[at] == table.target:
         raise InputError(f"subgroups: {name!r} is the target. Name a column such as sex or site.")
+    if grid.names[at] == table.time:
+        raise InputError(
+            f"subgroups: {name!r} is the follow-up time, which is part of the outcome. Name a "
+            "column such as sex or site."
+        )
     is_category = grid.names[at] in {*shaped.declared.categorical, *entry.categories}
     return replace(read_outcomes(grid, [at], {at} if is_category else set())[0], name=name)
 

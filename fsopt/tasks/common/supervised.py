@@ -32,7 +32,6 @@ from fsopt.tasks.common.spec import (
     Dataset,
     Entry,
     Fault,
-    brief,
     budget_of,
     check_count,
     described,
@@ -78,7 +77,8 @@ class SupervisedSpec(TableSpec):
     @field_validator("folds", mode="before")
     @classmethod
     def _count_or_studies(cls, given: Any) -> Any:
-        if given != "studies" and not (brief(given).isdecimal() and int(given) >= 2):
+        is_count = str(given).removesuffix(".0").isdecimal() and float(given) >= 2
+        if given != "studies" and not is_count:
             raise ValueError(
                 f"it must be a whole number from 2, or studies to leave one out, not {given!r:.60}"
             )

@@ -199,3 +199,8 @@ def test_an_almost_perfect_marker_is_not_shrunk_to_nothing(tmp_path):
     assert np.abs(held_out["survival_1"] - (held_out["time"] > 1)).mean() < 0.05
     final = fsopt.load(tmp_path / "out").table(pd.DataFrame({"crp": [-1.0, 1.0]}))
     np.testing.assert_allclose(final["survival_1"], [1, 0], atol=0.01)
+
+
+def test_the_follow_up_time_is_no_subgroup(tmp_path):
+    with pytest.raises(InputError, match="subgroups: 'months' is the follow-up time"):
+        study(tmp_path, cohort(), subgroups=["months"])
