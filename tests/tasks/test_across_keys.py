@@ -12,6 +12,7 @@ from fsopt.results.files import csv_bytes, read_csv
 from fsopt.runners.jobs import _JOB_CODE
 from fsopt.runners.plan import Plan
 from fsopt.runners.spec_file import load_spec
+from fsopt.tasks import load_task
 
 EVEN = {"dataset": "breast_cancer"}
 
@@ -56,3 +57,9 @@ def test_a_text_column_is_read_as_text_though_empty_or_like_a_number(tmp_path):
 def test_folds_that_are_no_count_are_refused(folds):
     with pytest.raises(InputError, match=r"folds.* a whole number from 2"):
         fsopt.run({"dataset": {"builtin": "wine"}, "folds": folds})
+
+
+@pytest.mark.parametrize("task", ["classification", "regression", "survival"])
+def test_the_main_metric_comes_first(task):
+    analysis = load_task(task).load_analysis()
+    assert analysis.metrics[0].name == analysis.headline
