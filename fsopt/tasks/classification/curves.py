@@ -8,10 +8,12 @@ from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
 from fsopt.results.metrics import ratio
 from fsopt.results.statistics.adjust import NORMAL_QUANTILE
+from fsopt.tasks.classification.metrics.confusion import scored_classes
+from fsopt.tasks.common.risk_curves import THRESHOLDS, net_benefit, risk_bins
 
-_THRESHOLDS = np.arange(1, 100) / 100
 _RECALLS = np.arange(1, 51) / 50
-_MOST_BINS, _FEWEST_BINS, _ROWS_A_BIN = 10, 3, 20
+_SUBJECTS_A_BIN = 20
+"""With fewer, one subject moves a bin's observed share by over 5 points."""
 
 
 def risk_curves(jobs: Jobs) -> Iterator[tuple[str, Block]]:
@@ -21,20 +23,19 @@ def risk_curves(jobs: Jobs) -> Iterator[tuple[str, Block]]:
     rows, classes = jobs.in_whole_seed[jobs.row_job], jobs.dataset.classes
     probabilities, actual = (jobs.joined(name)[rows] for name in ("probabilities", "actual"))
     subjects = int(np.count_nonzero(np.bincount(jobs.subjects[rows])))
-    for code in range(len(classes) == 2, len(classes)):
+    for code in scored_classes(len(classes)):
         order = np.argsort(probabilities[:, code])
         risk, occurred = probabilities[order, code], actual[order] == code
         names = jobs.names | {"class": classes[code]}
         yield "calibration", names | _calibration(risk, occurred, subjects)
         if len(classes) == 2 and occurred.any():
-            yield "decision_curve", jobs.names | _net_benefit(risk, occurred)
+            yield "decision_curve", jobs.names | _decision_curve(risk, occurred)
             yield "precision_recall", jobs.names | _precision(risk, occurred)
 
 
 def _calibration(risk: np.ndarray, occurred: np.ndarray, subjects: int) -> Block:
     """In bins of equal size, with Wilson's interval for the subjects that each amounts to."""
-    count = np.clip(subjects // _ROWS_A_BIN, _FEWEST_BINS, _MOST_BINS)
-    bins = np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)
+    bins = risk_bins(risk, subjects // _SUBJECTS_A_BIN)
     rows = np.bincount(bins)
     mean, observed = (ratio(np.bincount(bins, v), rows)[rows > 0] for v in (risk, occurred))
     size, z = rows[rows > 0] * subjects / len(risk), NORMAL_QUANTILE
@@ -50,14 +51,12 @@ def _called(risk: np.ndarray, occurred: np.ndarray, cuts: np.ndarray) -> tuple[n
     return len(risk) - below, occurred.sum() - np.r_[0, occurred.cumsum()][below]
 
 
-def _net_benefit(risk: np.ndarray, occurred: np.ndarray) -> Block:
-    """Vickers and Elkin (2006)."""
-    called, events = _called(risk, occurred, _THRESHOLDS)
-    harm, prevalence = _THRESHOLDS / (1 - _THRESHOLDS), occurred.mean()
+def _decision_curve(risk: np.ndarray, occurred: np.ndarray) -> Block:
+    called, events = _called(risk, occurred, THRESHOLDS)
     return {
-        "threshold": _THRESHOLDS,
-        "net_benefit": (events - (called - events) * harm) / len(risk),
-        "treat_all": prevalence - (1 - prevalence) * harm,
+        "threshold": THRESHOLDS,
+        "net_benefit": net_benefit(events, called - events) / len(risk),
+        "treat_all": net_benefit(occurred.mean(), 1 - occurred.mean()),
     }
 
 

@@ -1,17 +1,15 @@
 """The weights by which rows that were followed stand in for those that were censored."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fsopt.results.metrics import Tested
 from fsopt.tasks.common.kaplan_meier import KaplanMeier
 
 
-def parts(labels: np.ndarray) -> Iterator[np.ndarray]:
+def parts(labels: np.ndarray) -> list[np.ndarray]:
     """The places of each label."""
     order = np.argsort(labels, kind="stable")
-    return iter(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1))
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
 class Censoring:

@@ -9,14 +9,15 @@ from fsopt.results.jobs import Jobs
 from fsopt.results.measured import Measured, jackknife_blocks
 from fsopt.results.statistics.summary import summary
 from fsopt.tasks.common.kaplan_meier import KaplanMeier, curves_by_group
+from fsopt.tasks.common.risk_curves import THRESHOLDS, net_benefit, risk_bins
 from fsopt.tasks.survival.censoring import parts
 from fsopt.tasks.survival.metrics.ranking import auc_at
 from fsopt.tasks.survival.metrics.risks import risks_at
 from fsopt.tasks.survival.prognosis import GROUPS
 from fsopt.tasks.survival.risks import held_out_survival
 
-_THRESHOLDS = np.arange(1, 100) / 100
-_MOST_BINS, _FEWEST_BINS, _EVENTS_A_BIN = 10, 3, 15
+_EVENTS_A_BIN = 15
+"""With fewer, a bin's observed risk is uncertain by over half its size."""
 
 
 def held_out_curves(jobs: Jobs) -> Iterator[tuple[str, Block]]:
@@ -34,7 +35,7 @@ def held_out_curves(jobs: Jobs) -> Iterator[tuple[str, Block]]:
         if horizon <= time.max():
             risk = 1 - held_out_survival(jobs, horizon)[whole]
             yield "calibration", names | _calibration(risk, time, event, horizon, repeats)
-            yield "decision_curve", names | _net_benefit(risk, time, event, horizon)
+            yield "decision_curve", names | _decision_curve(risk, time, event, horizon)
     one_seed = jobs.seed[jobs.row_job] == jobs.whole_seeds[0]
     time, event = jobs.joined("actual")[one_seed].T
     groups = jobs.joined("risk_group")[one_seed]
@@ -47,8 +48,7 @@ def _calibration(
 ) -> Block:
     """In bins of equal size, over the rows of every seed together."""
     events = event[time <= horizon].sum() / repeats
-    count = int(np.clip(events // _EVENTS_A_BIN, _FEWEST_BINS, _MOST_BINS))
-    bins = list(parts(np.searchsorted(np.quantile(risk, np.arange(1, count) / count), risk)))
+    bins = parts(risk_bins(risk, events // _EVENTS_A_BIN))
     curves = (KaplanMeier.of(time[rows], event[rows]) for rows in bins)
     observed, high, low = 1 - np.array([one.with_interval(horizon, repeats) for one in curves]).T
     some = (observed > 0) & (observed < 1)  # Greenwood's interval has no width at either end.
@@ -61,13 +61,13 @@ def _calibration(
     }
 
 
-def _net_benefit(risk: np.ndarray, time: np.ndarray, event: np.ndarray, horizon: float) -> Block:
+def _decision_curve(risk: np.ndarray, time: np.ndarray, event: np.ndarray, horizon: float) -> Block:
     """Vickers et al. (2008): Kaplan and Meier's risk among the rows at or above each threshold."""
     # Only the times of events by the horizon matter, so rows are tallied by those and by threshold.
     early = (event > 0) & (time <= horizon)
     moments = np.unique(time[early])
-    shape = len(_THRESHOLDS) + 1, len(moments) + 1
-    passed = _THRESHOLDS.searchsorted(risk, "right")
+    shape = len(THRESHOLDS) + 1, len(moments) + 1
+    passed = THRESHOLDS.searchsorted(risk, "right")
     cell = passed * shape[1] + moments.searchsorted(time, "right")
     rows, ended = (
         np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape)[::-1].cumsum(axis=0)[::-1]
@@ -75,11 +75,11 @@ def _net_benefit(risk: np.ndarray, time: np.ndarray, event: np.ndarray, horizon:
     )
     at_risk = rows[:, ::-1].cumsum(axis=1)[:, ::-1]
     survival = np.prod(1 - ended / np.maximum(at_risk, 1), axis=1)
-    called, harm = at_risk[1:, 0] / len(risk), _THRESHOLDS / (1 - _THRESHOLDS)
-    benefit = called * (1 - survival[1:] - survival[1:] * harm)
+    called = at_risk[1:, 0] / len(risk)
+    benefit = called * net_benefit(1 - survival[1:], survival[1:])
     reached = np.arange(1, shape[0]) <= passed[time >= horizon].max()
     return {
-        "threshold": _THRESHOLDS,
+        "threshold": THRESHOLDS,
         "net_benefit": np.where(reached | (survival[1:] * called == 0), benefit, np.nan),
-        "treat_all": 1 - survival[0] - survival[0] * harm,
+        "treat_all": net_benefit(1 - survival[0], survival[0]),
     }

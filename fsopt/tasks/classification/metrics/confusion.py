@@ -17,6 +17,11 @@ def counts(tested: Tested) -> np.ndarray:
     return np.reshape(sums, (3, -1, tested.cells))
 
 
+def scored_classes(count: int) -> range:
+    """The positive one of two, or each of several."""
+    return range(1 if count == 2 else 0, count)
+
+
 def averaged(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     """The positive class's ratio, or the mean over the classes that have one."""
     if len(above) == 2:
@@ -31,6 +36,7 @@ def evenly(sizes: np.ndarray) -> float:
 
 
 def behind(sizes: np.ndarray) -> float:
+    """The trials behind an `averaged` ratio, from each class's denominator."""
     return evenly(sizes[1:] if len(sizes) == 2 else sizes) if sizes[1:].any() else 1
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from fsopt.algorithms.links import logistic, logit
 from fsopt.algorithms.logistic_lines import fit_lines, padded
 from fsopt.results.metrics import PooledMetric, Tested, defined_mean, ratio
-from fsopt.tasks.classification.metrics.confusion import behind, counts
+from fsopt.tasks.classification.metrics.confusion import behind, counts, scored_classes
 
 _LEAST_RISK = 1e-15
 """A probability of exactly 0 or 1 has no logit."""
@@ -18,8 +18,7 @@ def _sides(tested: Tested) -> list[tuple[np.ndarray, np.ndarray]]:
     if not tested.jobs.has("probabilities"):
         return [(np.full(len(tested.cell), np.nan), tested["actual"] == 1)]
     probabilities, actual = tested["probabilities"], tested["actual"]
-    classes = probabilities.shape[1]
-    return [(probabilities[:, at], actual == at) for at in range(classes == 2, classes)]
+    return [(probabilities[:, at], actual == at) for at in scored_classes(probabilities.shape[1])]
 
 
 def _squared_errors(tested: Tested) -> np.ndarray:
@@ -28,7 +27,7 @@ def _squared_errors(tested: Tested) -> np.ndarray:
 
 
 def _lines(
-    x: np.ndarray, y: np.ndarray, groups: list[np.ndarray], held: bool
+    x: np.ndarray, y: np.ndarray, groups: list[np.ndarray], unit_slope: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each group's intercept and slope. NaN where the likelihood has no maximum."""
     intercepts, slopes = np.full((2, len(groups)), np.nan)
@@ -39,16 +38,16 @@ def _lines(
             logits.max(1, where=real & side, initial=-np.inf) for side in (outcomes, ~outcomes)
         ]
         usable = np.isfinite(lows[0] + lows[1])
-        if not held:
+        if not unit_slope:
             usable &= (lows[0] < highs[1]) & (lows[1] < highs[0])
         if usable.any():
-            given = np.ones(usable.sum()) if held else None
+            given = np.ones(usable.sum()) if unit_slope else None
             line = fit_lines(logits[usable, None], outcomes[usable, None], real[usable], given)
             intercepts[some][usable], slopes[some][usable] = line[0][:, 0], line[1]
     return intercepts, slopes
 
 
-def _recalibration(tested: Tested, held: bool) -> np.ndarray:
+def _recalibration(tested: Tested, unit_slope: bool) -> np.ndarray:
     """By class: the sums of a weighted least squares step, taken at each group's own line.
 
     That step stays on the line, and leaving rows out moves it as a refit nearly would.
@@ -58,16 +57,20 @@ def _recalibration(tested: Tested, held: bool) -> np.ndarray:
     sums = []
     for risk, y in _sides(tested):
         x = logit(risk.clip(_LEAST_RISK, 1 - _LEAST_RISK))
-        intercept, slope = (values[tested.group] for values in _lines(x, y, groups, held))
+        intercept, slope = (values[tested.group] for values in _lines(x, y, groups, unit_slope))
         fitted = logistic(intercept + slope * x)
         w = fitted * (1 - fitted)
-        if held:
+        if unit_slope:
             sums.append(tested.totals(w, w * intercept + y - fitted))
             continue
         x = x - ratio(np.bincount(tested.group, x), np.bincount(tested.group))[tested.group]
         wz = w * slope * x + y - fitted
         sums.append(tested.totals(w, wz, w * x, w * x * x, wz * x))
     return np.stack(sums, axis=1)
+
+
+def _mean_of_classes(sums: np.ndarray) -> np.ndarray:
+    return defined_mean(ratio(sums[1], sums[0]), axis=0)
 
 
 def _slope(sums: np.ndarray) -> np.ndarray:
@@ -98,7 +101,8 @@ def _precisions(tested: Tested) -> np.ndarray:
         )
         influence = y * (precision[tie] - average[of] + up[tie]) - down[tie]
         terms = np.empty(len(order))
-        terms[order] = average[of] + ratio(rows, positives)[of] * influence + 0 * risk
+        terms[order] = average[of] + ratio(rows, positives)[of] * influence
+        terms[order[np.isnan(risk)]] = np.nan
         sums.append(tested.totals(None, terms))
     return np.stack(sums, axis=1)
 
@@ -127,15 +131,15 @@ METRICS = (
         name="calibration_slope",
         label="calibration slope",
         ideal=1,
-        sums=partial(_recalibration, held=False),
+        sums=partial(_recalibration, unit_slope=False),
         value=_slope,
         needs_skill=True,
     ),
     _line(
         name="calibration_intercept",
         label="calibration intercept",
-        sums=partial(_recalibration, held=True),
-        value=lambda sums: defined_mean(ratio(sums[1], sums[0]), axis=0),
+        sums=partial(_recalibration, unit_slope=True),
+        value=_mean_of_classes,
     ),
     _of_risks(
         name="average_precision",
@@ -143,7 +147,7 @@ METRICS = (
         bounds=(0, 1),
         by_size="as headline",
         sums=_precisions,
-        value=lambda sums: defined_mean(ratio(sums[1], sums[0]), axis=0),
+        value=_mean_of_classes,
         interval="share",
         trials=(counts, lambda sums: behind(sums[0])),
         reuse=(1.0, 2.5),

@@ -6,10 +6,9 @@ import numpy as np
 
 from fsopt.algorithms.concordance import concordant_pairs
 from fsopt.results.metrics import PooledMetric, Tested, ratio
+from fsopt.tasks.common.concordance import NO_PAIRS, remaining, share_of_pairs
 from fsopt.tasks.survival.censoring import Censoring
 
-_ROUNDING = 1e-9
-"""Leaving out a fold's only pairs leaves this much of their sum."""
 _TRIALS_AN_EVENT = 3
 """On noise, C varies as a share of at most this many independent trials for each event."""
 
@@ -21,7 +20,7 @@ def _pairs(
     group = np.unique(tested.comparable, return_inverse=True)[1]
     won, pairs = concordant_pairs(time, event, tested["predicted"], group, weights)
     total = np.bincount(group, pairs)[group]
-    total[total < _ROUNDING] = np.inf
+    total[total < NO_PAIRS] = np.inf
     return tested.totals(won / total, pairs / total)
 
 
@@ -41,24 +40,20 @@ def _cases_and_controls(tested: Tested, horizon: float) -> np.ndarray:
     control = censoring.time > horizon
     case = censoring.event & ~control
     # A row censored before the horizon comes before every case, and so is in no pair.
-    return _pairs(tested, case + 2 * control, case, censoring.of_events())
+    order = np.select([case, control], [1, 2], default=0)
+    return _pairs(tested, order, case, censoring.of_events())
 
 
 def _events(tested: Tested, horizon: float = np.inf) -> np.ndarray:
+    """The events by the horizon, and the rows that reach it."""
     time, event = tested["actual"].T
     return tested.totals(event * (time <= horizon), time >= horizon)
 
 
 _concordance = partial(
-    PooledMetric,
-    bounds=(0, 1),
-    chance=0.5,
-    value=lambda sums: ratio(sums[0], np.where(sums[1] > _ROUNDING, sums[1], 0)),
-    rows_per_term=2,
-    interval="share",
+    share_of_pairs,
+    value=lambda sums: ratio(sums[0], remaining(sums[1])),
     trials=(_events, lambda sums: _TRIALS_AN_EVENT * sums[0]),
-    reuse=(1.0, 2.5),
-    reuse_in_tests=(1.3, 3.6),
 )
 
 
