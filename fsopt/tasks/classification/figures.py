@@ -33,6 +33,7 @@ def roc_figure(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
 
 def confusion_figure(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
     if len(dataset.classes) <= _MOST_CLASSES and (found := held_out_rows(study, dataset)):
+        # A matrix of more classes needs more room, so fewer methods get one.
         most = 12 if len(dataset.classes) <= 4 else 4 if len(dataset.classes) <= 10 else 1
         yield _confusion(study, dataset, *paneled(study, dataset, found, most))
 

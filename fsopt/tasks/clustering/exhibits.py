@@ -49,15 +49,17 @@ def logistic_table(study: Study, dataset: DatasetInfo, method: str) -> Exhibit:
     name, of = _named(study, "logistic", dataset, method)
     by_outcome: dict[str, Rows] = {}
     terms = study.records("logistic", dataset.name, method)
+    remarks = any(row.reason for row in terms)
     for row in sorted(terms, key=lambda row: (row.outcome, math.isnan(row.step), row.step)):
         odds = Score(row.odds_ratio, ci_low=row.ci_low, ci_high=row.ci_high)
         term = f"{row.feature}: {row.level}" if row.level else row.feature
         outcome = f"{row.outcome} = {row.event} ({subject_count(row.events)} of {row.n:,})"
-        cells = [term, mean_and_interval(odds), p_value(row.p_value), row.reason]
+        cells = [term, mean_and_interval(odds), p_value(row.p_value)]
+        cells += [row.reason] if remarks else []
         by_outcome.setdefault(outcome, []).append(cells)
-    remarks = any(row.reason for row in terms)
-    header = ["Outcome", "Feature", "Odds ratio (95% interval)", "p", "Remark"][: 4 + remarks]
-    groups = [headed(key, [row[: 3 + remarks] for row in rows]) for key, rows in by_outcome.items()]
+    header = ["Outcome", "Feature", "Odds ratio (95% interval)", "p"]
+    header += ["Remark"] if remarks else []
+    groups = [headed(outcome, rows) for outcome, rows in by_outcome.items()]
     note = sentences(
         "Per unit of a number, or for a level against the commonest one. Stepwise selection makes "
         "these p-values too small and these intervals too narrow.",

@@ -16,6 +16,7 @@ from fsopt.results.statistics.adjust import holm
 from fsopt.results.statistics.groups import COMPARISON, named_comparisons, unit_means, unit_shares
 from fsopt.tasks.clustering.logistic import candidate, stepwise
 from fsopt.tasks.common.kaplan_meier import curves_by_group, log_rank
+from fsopt.tasks.common.tables import subject_codes
 
 _LOGISTIC = "outcome feature level event odds_ratio ci_low ci_high p_value step n events reason"
 
@@ -86,8 +87,7 @@ def follow_up(table: Table, method: str, record: Record) -> Recipes:
 def _survival(table: Table, owner: Block, clusters: np.ndarray) -> Recipes:
     if table.times is None or table.events is None:
         return {}
-    subjects = table.samples if table.groups is None else table.groups
-    follow_up = table.times, table.events, clusters, subjects
+    follow_up = table.times, table.events, clusters, subject_codes(table)
 
     def framed(blocks: list[Block]) -> pd.DataFrame:
         rows = frame_of(owner | block | {"time_column": table.time} for block in blocks)

@@ -10,6 +10,7 @@ import numpy as np
 from fsopt.datasets.table import Table
 from fsopt.results.statistics import sample_size
 from fsopt.results.statistics.sample_size import ASSUMED_SHARE, Needs
+from fsopt.tasks.common.tables import subject_codes
 from fsopt.wording import counted
 
 ASSUMPTION = f"an R² of {ASSUMED_SHARE:.0%} of the largest possible"
@@ -41,8 +42,7 @@ class _Outcome:
 
 def criteria(table: Table) -> list[Criterion]:
     """Of the development rows. There are none if nothing is predicted, or no feature varies."""
-    subject = np.arange(len(table.X)) if table.groups is None else table.groups
-    _, subject, rows = np.unique(subject, return_inverse=True, return_counts=True)
+    _, subject, rows = np.unique(subject_codes(table), return_inverse=True, return_counts=True)
     outcome, parameters = _outcome(table, 1 / rows[subject]), candidate_parameters(table)
     if not outcome or not parameters:
         return []

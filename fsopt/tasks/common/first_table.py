@@ -10,6 +10,7 @@ from fsopt.datasets.table import Column, Table
 from fsopt.results.frames import Block, frame_of, text
 from fsopt.results.metrics import ratio
 from fsopt.results.statistics.groups import MOST_LEVELS, quartiles, unit_means, unit_shares
+from fsopt.tasks.common.tables import subject_codes
 
 _COLUMNS = (
     "dataset method cohort group role feature level rows subjects n missing_rows median q1 q3 "
@@ -32,8 +33,8 @@ def first_table(
         flags = np.all([[_is_flag(column) for column in own] for own in columns], axis=0)
         for (cohort, table), own in zip(tables.items(), columns, strict=True):
             keys = {"dataset": development.name, "method": method, "cohort": cohort, "role": role}
+            subject = subject_codes(table)
             for group, rows in _groups(table, by_class=role == "feature"):
-                subject = np.arange(len(table.X)) if table.groups is None else table.groups
                 part = [replace(column, values=column.values[rows]) for column in own]
                 blocks += [
                     keys | {"group": group} | block
@@ -51,7 +52,9 @@ def _outcomes(table: Table) -> list[Column]:
 
 
 def _features(table: Table, features: Sequence[int]) -> list[Column]:
-    return [Column(table.features[at], table.X[:, at], table.levels.get(at, ())) for at in features]
+    # Each column is read several times, which is quicker once its values lie side by side.
+    columns = zip(features, np.ascontiguousarray(table.X.T[list(features)]), strict=True)
+    return [Column(table.features[at], values, table.levels.get(at, ())) for at, values in columns]
 
 
 def _is_flag(column: Column) -> bool:

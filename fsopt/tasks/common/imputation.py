@@ -7,7 +7,8 @@ import numpy as np
 from fsopt.datasets.table import Table
 from fsopt.wording import counted, quoted
 
-_MOST = 0.5
+_MOSTLY = 0.5
+"""With more of its rows missing, a feature's commonest value is the one that was filled in."""
 
 
 def imputation_notes(table: Table) -> Iterator[str]:
@@ -25,7 +26,7 @@ def imputation_notes(table: Table) -> Iterator[str]:
 
 def mostly_imputed(features: Sequence[str], missing: np.ndarray, whose: str) -> str:
     """`missing` is each feature's share of rows. Empty if every feature is mostly measured."""
-    worst = [at for at in np.argsort(-missing, kind="stable") if missing[at] > _MOST]
+    worst = [at for at in np.argsort(-missing, kind="stable") if missing[at] > _MOSTLY]
     if not worst:
         return ""
     return (

@@ -11,6 +11,10 @@ from fsopt.results.statistics.adjust import NORMAL_QUANTILE
 _MOST_TICKS = 6
 STEPS_A_TICK = 20
 """A curve is listed at round times, so that it gives away nobody's follow-up."""
+_ROUNDING = 1e-12
+"""A product of shares that is exactly a half may come out a little above it."""
+_NO_VARIANCE = 1e-9
+"""Relative to the largest. The groups' excess events sum to 0, so one direction never varies."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class KaplanMeier:
     @property
     def median(self) -> float:
         """NaN where over half outlast follow-up."""
-        return next(iter(self.times[self.survival(self.times) <= 0.5 + 1e-12]), np.nan)
+        return next(iter(self.times[self.survival(self.times) <= 0.5 + _ROUNDING]), np.nan)
 
     def followed(self, at: np.ndarray) -> np.ndarray:
         return np.r_[self.at_risk, 0][self.times.searchsorted(at)]
@@ -105,7 +109,7 @@ def log_rank(
     from scipy.special import chdtrc
 
     codes, place = np.unique(group), np.unique(time, return_inverse=True)[1]
-    members = 1.0 * (group[:, None] == codes)
+    members = (group[:, None] == codes).astype(float)
     at_risk = np.array([np.bincount(place, one)[::-1].cumsum()[::-1] for one in members.T])
     total, ended = at_risk.sum(axis=0), np.bincount(place, event)
     shares = at_risk / total
@@ -118,7 +122,7 @@ def log_rank(
         totals = np.array([np.bincount(subject, column) for column in pulls.T])
         variance = totals @ totals.T
     sizes, axes = np.linalg.eigh(variance)
-    informs = sizes > 1e-9 * max(sizes.max(), 1)
+    informs = sizes > _NO_VARIANCE * max(sizes.max(), 1)
     statistic = (((observed - expected) @ axes[:, informs]) ** 2 / sizes[informs]).sum()
     return {
         "group": codes,

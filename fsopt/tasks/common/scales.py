@@ -20,11 +20,13 @@ _GAP = 0.5
 _SPREAD_FACTOR = 6
 """Values around zero have no size to compare, so their spread must differ this much."""
 _FEWEST_FOR_SPREAD = 10
+"""The quartiles of fewer subjects say little of a spread."""
 _MOST_CODES = 10
 """So few values are grades or counts, whose shares change freely with the patients."""
 _FEWEST_FOR_TABLE = 5
 """The features that it takes to speak of a whole table."""
 _TABLE_SHARE = 0.75
+"""What counts as most of them."""
 _TABLE_FACTOR = 2.5
 """By how much the spread of most features differs, when a whole table is rescaled."""
 _TABLE_STEP = 1.0

@@ -51,7 +51,7 @@ def scale_alarms(tables: Mapping[str, "pd.DataFrame"]) -> Iterator[tuple[str, li
         return
     for dataset, rows in tables["shift"].groupby("dataset", sort=False, observed=True):
         found = rows[rows["scale"].isin(list(CAUSES))]
-        if rows["feature"].nunique() > _WIDE:
+        if is_wide := rows["feature"].nunique() > _WIDE:
             found = found[found["feature"].isin(panel_features(tables, str(dataset)))]
         details = [_detail(row) for row in found.head(_MOST_DETAILS).itertuples()]
         if len(found) > _MOST_DETAILS:
@@ -61,7 +61,7 @@ def scale_alarms(tables: Mapping[str, "pd.DataFrame"]) -> Iterator[tuple[str, li
             remedy = f"Bring both tables to one scale. {_NORMALIZE}"
         elif len(found):
             what, remedy = f"has {counted(len(found), 'feature')}", "Convert the external values."
-            if rows["feature"].nunique() > _WIDE:
+            if is_wide:
                 remedy += f" {_NORMALIZE}"
         else:
             continue

@@ -100,6 +100,10 @@ class SupervisedSpec(TableSpec):
     def shuffles(self) -> int:
         return self.permutations
 
+    @property
+    def covariates(self) -> Sequence[str]:
+        return self.baseline
+
     def resolved(self) -> dict[str, Any]:
         return {k: v for k, v in super().resolved().items() if k != "folds" or not self.holdout}
 

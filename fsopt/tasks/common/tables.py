@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -28,6 +29,11 @@ class TableSpec(Spec):
     def prepared(self, table: Table, methods: list[Any]) -> list[Dataset]:
         """Raises InputError if the table does not suit the spec or one of its methods."""
 
+    @property
+    def covariates(self) -> Sequence[str]:
+        """The columns that the spec holds to be known predictors."""
+        return ()
+
     @model_validator(mode="after")
     def _names_a_table(self) -> Self:
         if not self.dataset:
@@ -37,9 +43,8 @@ class TableSpec(Spec):
 
     def datasets(self, methods: list[Any], folder: Path) -> list[Dataset]:
         datasets: dict[str, Dataset] = {}
-        covariates = getattr(self, "baseline", ())
         for entry in self.dataset:
-            table = load_table(entry, self.target_holds, folder, covariates)
+            table = load_table(entry, self.target_holds, folder, self.covariates)
             table = replace(table, notes=(*table.notes, *imputation_notes(table)))
             try:
                 prepared = self.prepared(table, methods)
@@ -59,6 +64,11 @@ class TableSpec(Spec):
 
 def categorical_mask(table: Table) -> np.ndarray:
     return np.isin(np.arange(len(table.features)), list(table.levels))
+
+
+def subject_codes(table: Table) -> np.ndarray:
+    """Without groups, each row is a subject."""
+    return np.arange(len(table.X)) if table.groups is None else table.groups
 
 
 def cohorts(table: Table) -> tuple[Table, Table | None]:

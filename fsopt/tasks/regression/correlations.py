@@ -17,7 +17,10 @@ def correlations(table: Table) -> pd.DataFrame:
     strength = np.concatenate([_strength(table.X[:, part], y) for part in parts])
     kept = [ordered[at] for at in np.argsort(-strength, kind="stable")[:_MOST_CORRELATED]]
     columns = np.c_[table.X[:, kept], y]
-    names, known = text([*text(table.features)[kept], table.target]), ~np.isnan(columns) * 1.0
+    names, known = (
+        text([*text(table.features)[kept], table.target]),
+        (~np.isnan(columns)).astype(float),
+    )
     block = {
         "dataset": table.name,
         "feature": np.repeat(names, len(names)),

@@ -24,7 +24,7 @@ _STILL_FOLLOWED = 0.1
 _FEW = 10
 """Fewer events before a horizon, or rows after it, say little about it."""
 _STEPS = 20
-"""Of the Brier score's integral, from 0 to the last horizon."""
+"""Of the Brier score's integral, up to the last horizon."""
 
 
 def written(time: float) -> str:

@@ -10,6 +10,7 @@ from fsopt.algorithms.shuffling import MOST_FEATURES
 from fsopt.results.analysis import Fitted, Recipes
 from fsopt.results.frames import Block, frame_of, text
 from fsopt.results.model import FinalModel
+from fsopt.tasks.common.tables import subject_codes
 
 _COLUMNS = [
     *("dataset", "method", "feature", "level", "value"),
@@ -20,6 +21,7 @@ _FEWEST_SUBJECTS = 5
 _TAIL = 0.05
 """The share of subjects at each end among whom a model is not to be trusted."""
 _MOST_STEPS = 12
+"""Enough to show the bends of a curve."""
 _EVALUATIONS, _FEWEST_ROWS, _MOST_RANKED = 6000, 10, 1000
 """The rows that are averaged over are as many as the evaluations allow, spread evenly by risk."""
 _ENOUGH_FOR_GRIDS = 20_000
@@ -95,9 +97,9 @@ def _curves(model: FinalModel, Z: np.ndarray, grids: dict[int, np.ndarray]) -> l
 
 
 def _effects(fitted: Fitted) -> pd.DataFrame | None:
-    model, card, groups = fitted.model, fitted.card, fitted.data.table.groups
+    model, card = fitted.model, fitted.card
     rows = np.random.default_rng(0).permutation(len(fitted.X))[:_ENOUGH_FOR_GRIDS]
-    X, subjects = fitted.X[rows], rows if groups is None else groups[rows]
+    X, subjects = fitted.X[rows], subject_codes(fitted.data.table)[rows]
     grids = {at: grid_of(X[:, at], subjects, at in card.levels) for at in range(X.shape[1])}
     grids = {at: grid for at, grid in grids.items() if len(grid) > 1}
     if not (points := sum(map(len, grids.values()))):

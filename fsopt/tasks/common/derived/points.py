@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fsopt.algorithms.final import encoder_of
 from fsopt.algorithms.learners.points import Tally, tally_of
 from fsopt.results.analysis import Fitted, Recipes
 from fsopt.results.model import FinalModel, LearntModel
@@ -65,7 +64,7 @@ class _Score:
     def __init__(self, model: FinalModel) -> None:
         tally = _tally(model)
         assert tally is not None
-        self._tally, self._card, self._encoder = tally, model.card, encoder_of(model.arrays)
+        self._tally, self._card, self._encoder = tally, model.card, model.encoder
         self._features = self._encoder.owner[tally.columns]
         self._blank = np.full(len(model.card.features), np.nan)
 
