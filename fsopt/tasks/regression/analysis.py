@@ -9,7 +9,8 @@ from fsopt.results.jobs import Jobs
 from fsopt.tasks.common.analysis import held_out_analysis
 from fsopt.tasks.regression.anova import anova
 from fsopt.tasks.regression.correlations import correlations
-from fsopt.tasks.regression.intervals import Regressor, final_interval, with_intervals
+from fsopt.tasks.regression.intervals import final_interval, with_intervals
+from fsopt.tasks.regression.model import Regressor
 
 
 def _predictions(jobs: Jobs) -> Iterator[tuple[str, Block]]:
