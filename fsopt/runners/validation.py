@@ -112,11 +112,8 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> tuple[Table
     cohort = read_cohort(
         rows.shaped,
         spec,
-        features=card.features,
-        layout=card.layout,
-        trained_on=card.target,
+        card,
         target=files.target,
-        classes=card.classes,
         time=files.time or time,
         last_horizon=max(model.arrays.get("horizons", [0])),
     )
@@ -142,7 +139,7 @@ def _read(study: Manifest, model: FinalModel, files: CohortFiles) -> tuple[Table
         groups=groups,
         simulated=card.simulated,
         source=" + ".join(file.name for file in (files.data, files.labels) if file),
-        notes=tuple(filter(None, [*cohort.notes, *outcome.notes, about])),
+        notes=tuple(filter(None, [*cohort.shaped.notes, *outcome.notes, about])),
     )
     return table, rows.unknown[kept]
 

@@ -13,8 +13,8 @@ from fsopt.datasets.load import build_table
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.recoding import recode
 from fsopt.datasets.spec import DatasetSpec, Part
-from fsopt.datasets.table import Layout
 from fsopt.errors import InputError, choices
+from fsopt.results.model_file import Card
 from fsopt.wording import counted, quoted
 
 
@@ -32,7 +32,6 @@ class Cohort:
     """The columns of a cohort, beside what the model's study said of its own."""
 
     shaped: Shaped
-    notes: Sequence[str]
     specs: Sequence[DatasetSpec]
     """The study's dataset, after each of its sources."""
     target: Part
@@ -53,45 +52,42 @@ OutcomeReader = Callable[[Cohort], Outcome]
 def read_cohort(
     shaped: Shaped,
     spec: DatasetSpec,
+    card: Card,
     *,
-    features: Sequence[str],
-    layout: Layout,
-    trained_on: str,
     target: str | None,
-    classes: Sequence[str],
     time: str,
     last_horizon: float,
 ) -> Cohort:
-    """`trained_on` is the outcome's column in training, and `target` its name here, if another."""
+    """`target` is the outcome's column here, if it has another name than in training."""
     specs = [*spec.sources, spec]
     parts = [one.target for one in specs if one.target]
-    grid = recode(shaped.grid, layout.missing, layout.replace)
-    names = [target] if target else [trained_on, *(part.column for part in parts)]
-    column = next((name for name in names if grid.named(name) is not None), None)
+    grid = recode(shaped.grid, card.layout.missing, card.layout.replace)
+    features, others = card.features, [name for name in grid.names if name not in card.features]
+    usual = [card.target, *(part.column for part in parts)]
     if target:
         column = grid.names[grid.find(target, "--target")]
-    if column is None:
-        hint = choices(trained_on, [name for name in grid.names if name not in features])
+    elif present := [name for name in usual if grid.named(name) is not None]:
+        column = present[0]
+    else:
         raise InputError(
-            f"{grid.origin} lacks the outcome, {trained_on!r}. Name its column with --target, or a "
-            f"file that holds it with --labels. {hint}"
+            f"{grid.origin} lacks the outcome, {card.target!r}. Name its column with --target, or "
+            f"a file that holds it with --labels. {choices(card.target, others)}"
         )
     if grid.named(column) in map(grid.named, features):
         raise InputError(f"--target: {column!r} is one of the model's features. Name the outcome.")
     if time and grid.named(time) is None:
-        hint = choices(time, [name for name in grid.names if name not in features])
         raise InputError(
-            f"{grid.origin} lacks the follow-up time, {time!r}. Name its column with --time. {hint}"
+            f"{grid.origin} lacks the follow-up time, {time!r}. Name its column with --time. "
+            f"{choices(time, others)}"
         )
     if time and grid.named(time) in map(grid.named, features):
         raise InputError(f"--time: {time!r} is one of the model's features. Name the follow-up.")
     alike = [part for part in parts if part.column == column] or parts
     return Cohort(
         shaped=shaped.with_grid(grid),
-        notes=shaped.notes,
         specs=specs,
         target=Part(column=column, pattern=alike[0].pattern if alike else None),
-        classes=classes,
+        classes=card.classes,
         time=time,
         last_horizon=last_horizon,
     )
