@@ -38,6 +38,7 @@ def check_spec(spec: str, overrides: list[str], workers: int | None) -> bool:
         say(f"Note: {remark}", "yellow")
     say(f"Methods: {', '.join(plan.labels)}")
     say(f"{job_count(plan)}.")
+    say("Timing a trial of each method. After an install, this also compiles their code.")
     pool = Pool(workers)
     estimate = estimate_time(plan, pool)
     for method, cause in estimate.failures.items():

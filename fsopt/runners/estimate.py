@@ -1,24 +1,22 @@
 """How long a plan will take, from short trials of its methods."""
 
-import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from multiprocessing import TimeoutError as WorkerTimeout
 from random import Random
 from statistics import fmean
 from typing import Any
 
-from joblib import delayed
-
 from fsopt.results.report.study import MOST_DRAWN_DATASETS, MOST_DRAWN_METHODS
 from fsopt.runners.jobs import Unit, run_batch
+from fsopt.runners.patience import PATIENCE_SECONDS, finished_in_time
 from fsopt.runners.plan import Plan
 from fsopt.runners.pool import Pool
 from fsopt.tasks.common.spec import Source
 
-_PATIENCE_SECONDS = 12
 _ENOUGH_SECONDS = 0.1
+"""A trial of many populations that takes this long is timed well enough to extrapolate from."""
 _LONG_SECONDS = 2
+"""After a trial this long, a larger one would use up the patience."""
 _START_SECONDS = 1.2
 _SECONDS_A_JOB, _SECONDS_A_SERIES, _SECONDS_A_PAIR, _SECONDS_A_ROW = 2e-4, 0.016, 4e-5, 4e-6
 _SECONDS_A_SHEET, _SECONDS_A_PANEL = 0.9, 0.13
@@ -35,19 +33,16 @@ class TimeEstimate:
 def estimate_time(plan: Plan, pool: Pool) -> TimeEstimate:
     """Of the whole run, but for reading the data."""
     trials = _in_turn(len(plan.datasets), len(plan.labels))
-    calls = (delayed(_trial_of_source)(*trial_arguments(plan, *trial)) for trial in trials)
+    calls = (trial_arguments(plan, *trial) for trial in trials)
     seconds: dict[int, dict[int, float]] = defaultdict(dict)
     failures, unfinished = {}, 0
-    deadline = time.monotonic() + _PATIENCE_SECONDS
     try:
-        for source, (index, taken, cause) in pool.map([], calls, timeout=_PATIENCE_SECONDS):
-            seconds[index][source] = taken
+        for job, taken, cause in finished_in_time(run_trial, calls, min(pool.workers, len(trials))):
+            seconds[job.methods[0]][job.source] = taken
             if cause:
-                failures[plan.labels[index]] = cause
-            if time.monotonic() > deadline:
-                break
-    except (TimeoutError, WorkerTimeout):
-        unfinished = _PATIENCE_SECONDS
+                failures[plan.labels[job.methods[0]]] = cause
+    except TimeoutError:
+        unfinished = PATIENCE_SECONDS
     except pool.crashes:
         failures["a method"] = "it killed its worker"
     jobs = plan.manifest.jobs.planned
@@ -66,12 +61,6 @@ def _job_seconds(plan: Plan, trials: dict[int, dict[int, float]]) -> float:
         for method in stage.methods
         if method in trials
     )
-
-
-def _trial_of_source(
-    source: Source, method: Any, job: Unit, spends_budget: bool
-) -> tuple[int, tuple[int, float, str]]:
-    return job.source, run_trial(source, method, job, spends_budget)
 
 
 def _in_turn(datasets: int, methods: int) -> list[tuple[int, int]]:
@@ -107,7 +96,7 @@ def trial_arguments(plan: Plan, source: int, index: int) -> tuple[Source, Any, U
 
 def run_trial(
     source: Source, method: Any, job: Unit, spends_budget: bool
-) -> tuple[int, float, str]:
+) -> tuple[Unit, float, str]:
     """A search that spends its whole budget is timed on ever larger ones, and extrapolated."""
     from numba.core.event import install_timer
 
@@ -134,4 +123,4 @@ def run_trial(
         # The first few populations also pay for the optimizer's start.
         if seconds > (_ENOUGH_SECONDS if budget > 10 * method.search.population else _LONG_SECONDS):
             break
-    return index, seconds + slope * (full - budget), cause
+    return job, seconds + slope * (full - budget), cause

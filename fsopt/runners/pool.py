@@ -20,10 +20,19 @@ _BATCH_SECONDS = 0.08
 """Long enough to hide the cost of sending a batch, short enough that workers finish together."""
 _LARGEST_BATCH = 500
 _TRIES_ALONE = 2
+"""One death may be bad luck, such as another program taking the memory."""
 _GIVEN_UP_BEFORE_SKIPPING = 3
 
 Finished = tuple[Unit, Packed | str]
 """A unit of one job, and its packed record or the cause of its failure."""
+
+
+def replace_workers_quietly() -> None:
+    """loky replaces a worker that has grown by 300 MB, as loading JAX makes it, and loses no job.
+
+    It warns from a thread of its own, which would die where warnings are errors.
+    """
+    warnings.filterwarnings("ignore", "A worker stopped while", UserWarning, r"joblib\.")
 
 
 class Pool:
@@ -36,6 +45,7 @@ class Pool:
         self.workers = workers or cpu_count()
 
     def backend(self, sources: Sequence[Source]) -> AbstractContextManager[Any]:
+        replace_workers_quietly()
         return parallel_config(
             "loky", inner_max_num_threads=1, initializer=start_worker, initargs=(os.getpid(),)
         )
@@ -57,17 +67,16 @@ class Pool:
         sources: Sequence[Source],
         calls: Iterable[Any],
         meanwhile: Callable[[], None] = lambda: None,
-        **options: Any,
     ) -> Generator[Any, None, None]:
         """Results, as they arrive."""
-        with self.started(calls, sources, **options) as results:
+        with self.started(calls, sources) as results:
             meanwhile()
             for result in results:  # noqa: UP028 - `yield from` would close it unguarded
                 yield result
 
     @contextmanager
     def started(
-        self, calls: Iterable[Any], sources: Sequence[Source] = (), **options: Any
+        self, calls: Iterable[Any], sources: Sequence[Source] = ()
     ) -> Iterator[Iterator[Any]]:
         """The workers go on while the caller does something else."""
         with self.backend(sources):
@@ -79,7 +88,6 @@ class Pool:
                 pre_dispatch=in_flight,
                 batch_size=1,
                 return_as="generator_unordered",
-                **options,
             )(calls)
             try:
                 yield results

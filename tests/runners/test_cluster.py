@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+from joblib import Parallel, delayed, parallel_config
 
 import fsopt
 from fsopt.runners.cluster import SCHEDULER_COMMAND
@@ -145,3 +146,26 @@ def test_a_worker_that_still_runs_an_older_library_or_plug_in_is_refused(monkeyp
     monkeypatch.setattr("numpy.__version__", "1.0")
     with pytest.raises(fsopt.InputError, match=r"worker has numpy 1\.0"):
         dask_parts.refuse_other_code(*client)
+
+
+def test_a_result_that_dies_with_its_worker_arrives_as_a_failure(cluster, monkeypatch, tmp_path):
+    """Its task kills the workers that try it again, all while the client is fetching it."""
+    from fsopt.runners.dask_parts import Backend
+
+    def crash_unless_first():
+        if (tmp_path / "tried").exists():
+            os._exit(9)
+        (tmp_path / "tried").write_text(str(os.getpid()))
+
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
+    cluster.wait_for_workers(2, timeout=60)
+    with distributed.Client(cluster.scheduler_address, set_as_default=False) as client:
+        fetch = client._gather
+
+        async def fetch_too_late(futures):
+            os.kill(int((tmp_path / "tried").read_text()), signal.SIGKILL)
+            return await fetch(futures)
+
+        monkeypatch.setattr(client, "_gather", fetch_too_late)
+        with parallel_config(Backend(client)), pytest.raises(distributed.KilledWorker):
+            Parallel(timeout=30)([delayed(crash_unless_first)()])
