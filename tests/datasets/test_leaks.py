@@ -117,3 +117,23 @@ def test_a_code_in_a_regression_target_stops_the_run(load, columns):
     assert len(load(rows, "regression", missing=-999).y) == 99
     table = load(columns(100, y=np.where(np.arange(100) == 6, 140, VALUES)), "regression")
     assert "140 in data.csv, row 8, column 'y'" in table.notes[0]
+
+
+def test_a_giveaway_is_seen_in_a_long_file_whose_classes_alternate(load, columns):
+    y = np.arange(3000) % 2
+    assert "'copy'" in load(columns(3000, y=y, copy=1 - y)).suspicions[0]
+
+
+def test_a_code_is_named_as_it_is_written(load, columns):
+    cells = VALUES.copy()
+    cells[3] = 9999999
+    assert any("9999999 in" in note for note in load(columns(100, hb=cells)).notes)
+    cells[3] = -99.9
+    with pytest.raises(InputError, match=r"write it as -99\.901\."):
+        load(columns(100, y=cells), "regression")
+
+
+@pytest.mark.parametrize("code", ["-99,9", -99.9])
+def test_a_code_for_missing_in_a_file_with_decimal_commas(code, load):
+    table = load("hb;y\n1,5;0\n-99,9;1\n2,5;1\n", missing=[code])
+    np.testing.assert_equal(table.X[:, 0], [1.5, np.nan, 2.5])

@@ -235,3 +235,15 @@ def test_a_measured_value_is_no_subject_but_may_betray_one(load):
 def test_patients_numbered_within_sites_are_no_replicates(load):
     ids = [f"{site:02}-{number + 1:03}" for site, number in zip(SUBJECT, VISIT, strict=True)]
     assert load(independent(patient_id=ids)).groups is None
+
+
+def test_copies_among_columns_of_yes_and_no():
+    original = np.arange(105) % 100
+    X = np.random.default_rng(0).integers(2, size=(100, 200))[original]
+    assert_groups(find_copies(X.astype(float)), original)
+
+
+def test_a_wild_value_makes_no_copies_of_natural_repeats():
+    X = np.random.default_rng(0).normal(size=(40, 1)).round(1)
+    X[3] = 9999999
+    assert find_copies(X).max() == 39

@@ -196,3 +196,13 @@ def test_a_long_table_of_visits_runs(write):
 def test_a_number_that_rises_at_yearly_visits_is_no_row_number(name, load, columns):
     values = np.repeat([41, 55, 44, 60, 52], 8) + np.arange(40) % 8
     assert name in load(columns(**{name: values})).features
+
+
+def test_studies_that_each_number_their_subjects_are_not_joined(load, columns):
+    row = np.arange(40)
+    keys = {"per_subject": "first", "studies": "site"}
+    restarting = columns(site=np.where(row < 20, "A", "B"), patient_id=row % 20 // 2)
+    with pytest.raises(InputError, match=r"again in study 'B', as in data\.csv, row 2 and row 22"):
+        load(restarting, **keys)
+    on_two_plates = columns(site=np.where(row % 2, "A", "B"), patient_id=row // 2)
+    assert len(load(on_two_plates, **keys).X) == 20

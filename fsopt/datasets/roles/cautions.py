@@ -87,18 +87,19 @@ def giveaways(table: Table) -> list[str]:
 def _giveaways(table: Table) -> list[str]:
     if table.y is None or len(table.y) < _FEWEST_ROWS:
         return []
-    rows = slice(None, None, 1 + len(table.y) // _MOST_ROWS)
-    X, y = table.X[rows], table.y[rows]
+    rows = spread_over(len(table.y), _MOST_ROWS)
+    X, y = table.X, table.y[rows]
     design = (y[:, None] == np.unique(y) if table.classes else y[:, None] - y.mean()).astype(float)
     design /= np.maximum(np.linalg.norm(design, axis=0), 1e-300)
-    share = np.concatenate([_explained(X[:, slab], design) for slab in slabs(*X.T.shape)])
+    parts = slabs(len(table.features), len(rows))
+    share = np.concatenate([_explained(X[rows, slab], design) for slab in parts])
     if not table.classes:
         return [table.features[column] for column in np.flatnonzero(share >= _DETERMINING_R2)]
     suspects = {*np.argsort(-share, kind="stable")[:_MOST_SUSPECTS].tolist(), *table.levels}
     return [
         table.features[column]
         for column in sorted(suspects)
-        if _separates(X[:, column], y, column in table.levels)
+        if _separates(X[rows, column], y, column in table.levels)
     ]
 
 

@@ -33,7 +33,7 @@ def _named(grid: Grid, rows: np.ndarray, columns: np.ndarray, values: np.ndarray
     """The first cell of a few columns."""
     firsts = np.sort(np.unique(columns, return_index=True)[1])[:_MOST_NAMED]
     firsts = np.arange(len(rows)) if len(rows) <= _MOST_NAMED else firsts
-    cells = [f"{values[at]:g} in {grid.where(rows[at], columns[at])}" for at in firsts]
+    cells = [f"{values[at]:.10g} in {grid.where(rows[at], columns[at])}" for at in firsts]
     more = len(rows) - len(cells)
     return "; ".join(cells) + (f"; and {counted(more, 'more cell')}" if more else "")
 
@@ -64,10 +64,10 @@ def about_target(grid: Grid, y: np.ndarray, column: int) -> list[str]:
     if len(coded := rows[_are_codes(y[rows])]):
         codes = [spell(value) for value in np.unique(y[coded]).tolist()]
         raise FixableError(
-            f"{grid.where(coded[0], column)}: {y[coded[0]]:g} is far from the target's other "
+            f"{grid.where(coded[0], column)}: {spell(y[coded[0]])} is far from the target's other "
             "values, and looks like a code for missing. Empty the cell, or add "
             f"`missing: [{', '.join(codes)}]` to the dataset, which applies to every column. "
-            f"If it is a real value, write it as {y[coded[0]]:g}.001.",
+            f"If it is a real value, write it as {y[coded[0]]:.2f}1.",
             missing=codes,
         )
     return [

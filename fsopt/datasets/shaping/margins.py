@@ -8,6 +8,7 @@ from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.formats.content import HEAD_ROWS
 from fsopt.datasets.shaped import Shaped
 from fsopt.datasets.shaping.header import word_shape
+from fsopt.wording import listed
 
 _SUMMARY = re.compile(
     r"(?i)((grand |sub)?totals?|sum|mean|average|avg|median|sd|std|stdev|sem|min|max|count) ?:?"
@@ -18,12 +19,10 @@ _LAST_SAFE_ROW = 2
 """Rows up to this index are data, and show what the first column's cells look like."""
 _REMARK_CELLS = 2
 """A remark fills a label and a text at most, and no more than a third of a row."""
-_MOST_NAMED = 8
-"""More would make the note too long to read."""
 
 
 def margins_note(grid: Grid, rows: list[int]) -> str:
-    lines = ", ".join(map(str, grid.places.lines[rows[:_MOST_NAMED]]))
+    lines = listed(map(str, grid.places.lines[rows]))
     return f"Left out as units, headings, totals or remarks: row {lines} of {grid.origin}."
 
 

@@ -10,6 +10,11 @@ from fsopt.datasets.cells.numbers import as_numbers
 from fsopt.datasets.cells.values import ZERO_OR_MISSING, label_key, parse
 
 
+def _as_cell(text: str, grid: Grid) -> float | str:
+    """A spec may write a number as YAML does, or as the file does."""
+    return parse(text, grid.decimal if "," in text else ".")
+
+
 def _holds_grades(grid: Grid, column: int, recoded: Mapping[str, float]) -> bool:
     """Whether a column stays one of words after recoding."""
     is_recoded = all(label_key(word) in recoded for word in set(grid.words[column]) - {""})
@@ -24,7 +29,7 @@ def recode(grid: Grid, missing: Sequence[str], numbers: Mapping[str, float]) -> 
         return grid
     values, words = grid.values.copy(), {}
     for text, number in wanted.items():
-        if not isinstance(old := parse(text), str):
+        if not isinstance(old := _as_cell(text, grid), str):
             values[grid.values == old] = number
     by_word = {label_key(text): number for text, number in wanted.items()}
     numbered_none = ZERO_OR_MISSING & set(map(label_key, numbers))
@@ -44,5 +49,5 @@ def recode(grid: Grid, missing: Sequence[str], numbers: Mapping[str, float]) -> 
 
 def recode_early(grid: Grid, missing: Sequence[str], numbers: Mapping[str, float]) -> Grid:
     """Before rows are joined. A number that is itself a code waits, or it would change twice."""
-    codes = set(map(parse, (*missing, *numbers)))
+    codes = {_as_cell(text, grid) for text in (*missing, *numbers)}
     return recode(grid, missing, {text: new for text, new in numbers.items() if new not in codes})

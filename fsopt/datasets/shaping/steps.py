@@ -17,6 +17,7 @@ from fsopt.datasets.shaping.visits import one_row_each, order_visits
 from fsopt.datasets.shaping.written_once import (
     REDCAP_COLUMNS,
     columns_written_once,
+    refuse_ids_restarting,
     spread,
     subject_codes,
 )
@@ -84,6 +85,8 @@ def reduce_visits(
     assert spec.per_subject
     grid = shaped.grid
     subjects, ids = subject_codes(grid, spec.groups), grid.find(spec.groups.column, "groups")
+    if spec.studies:
+        refuse_ids_restarting(grid, subjects, spec.studies)
     order, counters = spec.per_subject.order, numeric_identifiers(grid)
     counting = set(counters).difference(present(grid, [order or ""]))
     visits = order_visits(grid.without(counting), subjects, spec.per_subject)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fsopt.datasets.cells.grid import Grid
 from fsopt.datasets.cells.labels import labels_of, refuse_gaps
-from fsopt.datasets.cells.partitions import combined, first_rows, keyed
+from fsopt.datasets.cells.partitions import combined, first_rows, is_in_blocks, keyed
 from fsopt.datasets.cells.subject_names import OFTEN_BLANK, rows_above
 from fsopt.datasets.shaping.gathering import (
     NO_ROW,
@@ -15,8 +15,10 @@ from fsopt.datasets.shaping.gathering import (
     first_filled,
     gathered,
     present,
+    two_rows,
 )
 from fsopt.datasets.spec import Part
+from fsopt.errors import InputError
 
 REDCAP_COLUMNS = (
     *("redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance"),
@@ -35,6 +37,22 @@ def subject_codes(grid: Grid, part: Part) -> np.ndarray:
         labels = labels[rows_above(blank)]
     refuse_gaps(grid, part, "groups", labels)
     return combined(keyed(labels)[0], grid.places.file_codes)
+
+
+def refuse_ids_restarting(grid: Grid, subjects: np.ndarray, part: Part) -> None:
+    """Where each study of `part` numbers its own subjects, joining visits would join strangers."""
+    labels = labels_of(grid, part, "studies")
+    labels = labels[rows_above(labels == "")]
+    studies, opening = combined(keyed(labels)[0], grid.places.file_codes), first_rows(subjects)
+    recurs = studies != studies[opening][subjects]
+    if is_in_blocks(studies) and (2 * np.bincount(studies, recurs) > np.bincount(studies)).any():
+        row = int(recurs.argmax())
+        raise InputError(
+            f"per_subject: the subjects' ids come round again in study {labels[row]!r}, as in "
+            f"{two_rows(grid, subjects, row)}. If these are different people, give them different "
+            "ids, or list a file for each study under `sources:`. If they are the same people, "
+            "sort the rows by subject."
+        )
 
 
 def columns_written_once(grid: Grid, subjects: np.ndarray, firsts: np.ndarray) -> list[int]:

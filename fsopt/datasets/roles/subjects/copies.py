@@ -3,6 +3,7 @@
 import numpy as np
 
 from fsopt.datasets.cells.partitions import Pairs, first_rows, joined, renumbered, spread_over
+from fsopt.outliers import tame_range
 from fsopt.slabs import slabs
 
 _MOST_COLUMNS = 256
@@ -33,13 +34,13 @@ _PAIRS_AT_ONCE = 4096
 
 def _standardised(X: np.ndarray, varying: np.ndarray) -> np.ndarray:
     """Some of the columns `varying`, scaled by their middle so that a wild value hides nothing."""
-    Z = X[:, varying[spread_over(len(varying), _MOST_COLUMNS)]]
+    Z = X.take(varying[spread_over(len(varying), _MOST_COLUMNS)], axis=1)
     some = Z[spread_over(len(Z), _REFERENCE_ROWS)]
     some = np.vstack([some, np.fmin.reduce(Z), np.fmax.reduce(Z)])
     low, middle, high = np.nanquantile(some, _ONE_SD_EACH_WAY, axis=0)
     Z -= middle
     Z /= np.where(high > low, (high - low) / 2, np.nanstd(some, axis=0))
-    return np.ascontiguousarray(Z)
+    return Z
 
 
 def _close_in_a_grid(filled: np.ndarray) -> Pairs:
@@ -74,7 +75,9 @@ class _Judge:
         self.known = np.maximum((~np.isnan(self.ordered)).sum(axis=1), 1)
         steps = np.diff(self.ordered, axis=1)
         self.finest = np.where(steps > 0, steps, np.inf).min(axis=1, initial=np.inf)
-        self.span = np.fmax.reduce(self.ordered, axis=1) - self.ordered[:, 0]
+        low, high = tame_range(Z[some])
+        # The number of values that each column's rounding allows. A code such as 999 adds none.
+        self.possible = 1 + (high - low) / self.finest
 
     def log_chance(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Of two rows agreeing so well by accident. 0 for rows that are no near copies."""
@@ -116,7 +119,7 @@ class _Judge:
             for ordered, values in zip(self.ordered, rows.T, strict=True)
         ]
         # A value that is alone in the sample is still no rarer than its rounding allows.
-        least = np.fmax(reach, self.finest / np.where(self.span > 0, self.span, np.nan))
+        least = np.fmax(reach, 1 / self.possible)
         return np.clip(np.fmax((np.transpose(within) - 1) / self.known, least), 1e-12, 1)
 
 
@@ -159,10 +162,11 @@ def _on_one_scale(X: np.ndarray) -> np.ndarray:
     if not len(varying):
         return alone
     Z = _standardised(X, varying)
-    filled, equal = np.where(np.isnan(Z), 0, Z), equal_rows(Z)
+    # A tall table is copied only where it has gaps or repeats.
+    filled, equal = np.nan_to_num(Z) if np.isnan(Z).any() else Z, equal_rows(Z)
     distinct, repeats = first_rows(equal), np.bincount(equal) - 1
     repeated = distinct[repeats > 0]
-    close = _close_in_a_grid(filled[distinct])
+    close = _close_in_a_grid(filled[distinct] if len(repeated) else filled)
     first, second = (np.concatenate([repeated, distinct[rows]]) for rows in close)
     if not len(first):
         return alone
