@@ -96,11 +96,13 @@ def calibrated(jobs: Jobs, spec: dict[str, Any]) -> Jobs:
     if len(jobs.dataset.classes) == 2:
         arrays["cut_off"] = risks.cut_off[pools.of_row]
     if jobs.has(f"{LADDER}logits"):
-        by_size = [pools[f"{LADDER}logits"]]
-        by_size += [jobs.joined(LADDER + name) for name in ("logits", "predicted")]
+        by_row = [pools[f"{LADDER}logits"]]
+        by_row += [jobs.joined(LADDER + name) for name in ("logits", "predicted")]
+        # Every pool picks its rows from each size, which is quicker where those lie side by side.
+        by_size = [np.ascontiguousarray(values.swapaxes(0, 1)) for values in by_row]
         rungs = [
             Risks.fitted(pooled, pools, rule)[pools.of_row].answers(logits, own)
-            for pooled, logits, own in zip(*(a.swapaxes(0, 1) for a in by_size), strict=True)
+            for pooled, logits, own in zip(*by_size, strict=True)
         ]
         arrays |= {LADDER + name: np.stack([one[name] for one in rungs], 1) for name in rungs[0]}
     return jobs.with_arrays(arrays)
