@@ -72,3 +72,25 @@ def test_a_guess_at_the_encoding_of_a_spec_is_named(write, caplog):
     assert not caplog.messages
     load_spec(write(text.encode("cp1252"), "a.yaml"))
     assert "read as cp1252" in caplog.text
+
+
+BODY = "".join(f"P{at},{at * 7 % 10}.5,{at * 3 % 7}.25,{at % 2}\n" for at in range(8))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"# Exported on Monday, by Ann, ward 3\nid,a,b,y\n{BODY}",
+        f",Blood,,y\nid,a,b,\n{BODY}",
+        f"id,a,b,y\n{BODY}Checked by Ann,,,\n",
+        f"id,a,b,y\n{BODY}".replace("P4", "#second batch\nP4"),
+    ],
+    ids=["comment above", "header of two rows", "remark at the foot", "comment inside"],
+)
+def test_lines_around_the_table_change_nothing(text, load, assert_same):
+    assert_same(load(text), load(f"id,a,b,y\n{BODY}"))
+
+
+def test_a_broken_row_whose_id_starts_with_a_hash_is_no_comment(load):
+    with pytest.raises(InputError, match="row 6: it has 5 cells"):
+        load(f"id,a,b,y\n{BODY}".replace("P4,", "#4,1,"))

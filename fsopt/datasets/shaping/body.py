@@ -1,6 +1,7 @@
 """From a file's cells to a grid: its header, its decimal mark and its rows of data."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +22,8 @@ from fsopt.datasets.shaping.margins import without_margins
 from fsopt.errors import InputError
 from fsopt.wording import counted
 
+_COMMENT = re.compile(r"#(?![0-9])")
+"""#12 is an id, and its row must not be passed over."""
 _FEWEST_FOR_MARGINS = 5
 """In fewer rows with no header, such as rows to predict, an empty column is a missing value."""
 
@@ -69,7 +72,7 @@ def _of_rows(
     words: dict[int, np.ndarray] = defaultdict(lambda: no_words(len(body)))
     for index, row in enumerate(body):
         if not least <= len(row) <= width:
-            if not filled(row) or str(row[0]).startswith("#"):
+            if not filled(row) or _COMMENT.match(str(row[0])):
                 continue
             is_footer = not any(len(later) >= least for later in islice(body, index, None))
             if is_footer and is_word(value_of(row[0], decimal)) and filled(row) == 1:
