@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import yaml
 from threadpoolctl import threadpool_limits
 
@@ -21,6 +20,7 @@ from fsopt.results.store import STORE_FILE
 from fsopt.runners.stored import open_model
 from fsopt.tasks import load_task
 from fsopt.tasks.common.sharing.card import CARD_FILE, agreement_text, model_card
+from fsopt.tasks.common.sharing.clusters import cleared_clusterings
 from fsopt.tasks.common.sharing.models import SharedModel, shared_model
 from fsopt.tasks.common.sharing.report import shared_report
 from fsopt.tasks.common.sharing.study import shared_manifest
@@ -29,6 +29,7 @@ from fsopt.wording import counted, listed
 
 _SPEC_FILE = "spec.yaml"
 _ALL = 100
+"""More names than any list here has, since the card must give each one."""
 
 
 @dataclass
@@ -81,15 +82,16 @@ def _models(
 ) -> Iterator[tuple[str, SharedModel]]:
     datasets = {one.name: manifest.development_rows(one) or one for one in manifest.datasets}
     methods = {one.label: one for one in manifest.methods}
+    clusterings = cleared_clusterings(tables, manifest)
     for name in manifest.data_files:
         if Path(name).parent != Path(MODELS):
             continue
         with opened(source / name) as (card, _):
             dataset, method = card["dataset"], card["method"]
-        title, sizes = f"{method} on {dataset}", _cluster_sizes(tables, dataset, method)
+        title, is_cleared = f"{method} on {dataset}", (dataset, method) in clusterings
         try:
             original = open_model(source, method, dataset)
-            shared = shared_model(original, datasets[dataset], methods[method], sizes)
+            shared = shared_model(original, datasets[dataset], methods[method], is_cleared)
         except NotShareable as reason:
             done.left_out.append(f"The model of {title}, as {reason}.")
             done.warnings.append(f"The model of {title} is left out, as {reason}.")
@@ -105,13 +107,6 @@ def _models(
                 "says so. Validate it before relying on it."
             )
         yield name, shared
-
-
-def _cluster_sizes(tables: Tables, dataset: str, method: str) -> np.ndarray:
-    if (rows := tables.get("pca")) is None:
-        return np.empty(0)
-    own = rows[(rows["dataset"] == dataset) & (rows["method"] == method)]
-    return own["cluster"].value_counts().to_numpy()
 
 
 def _left_out(

@@ -23,6 +23,9 @@ from fsopt.results.model_file import model_bytes
 from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.outline import Outline
 from fsopt.runners.stored import open_model, rebuild_report
+from fsopt.tasks import load_task
+from fsopt.tasks.common.sharing.clusters import _differ_by_few, cleared_clusterings
+from fsopt.tasks.common.sharing.tables import shared_tables
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*agrees poorly")
 
@@ -256,6 +259,8 @@ def test_small_counts_and_single_events_are_hidden(exported):
         assert not pd.read_csv(folder / f"{name}.csv")["count"].between(1, 4).any()
     levels = pd.read_csv(folder / "cohort.csv").query("feature == 'site'")
     assert 121 - levels["count"].sum() >= 5  # Nor does the total give the rare level back.
+    subgroups = pd.read_csv(folder / "subgroups.csv").query("subgroup == 'site'")
+    assert 121 - subgroups.drop_duplicates("level")["rows"].sum() >= 5
     assert "threshold" not in pd.read_csv(folder / "precision_recall.csv")
     results, done = exported("survival")
     before, after = (pd.read_csv(one / "kaplan_meier.csv") for one in (results, done.path))
@@ -282,6 +287,54 @@ def test_an_export_works_alone(task, exported, tmp_path):
             fsopt.validate(one, tmp_path / "new.csv")["summary"] for one in (results, done.path)
         ]
         np.testing.assert_allclose(scores[0]["mean"], scores[1]["mean"], rtol=0.05, atol=0.03)
+
+
+def test_no_mean_gives_a_subjects_value_back(tmp_path, undrawn):
+    old, new = cohort(60, 0).assign(drug=0.0, sex=1), cohort(300, 1).assign(drug=0.0, sex=1)
+    old.loc[3, ["drug", "sex"]] = 37.25, 2
+    old = old.assign(ward=[RARE] * 2 + ["a", "b"] * 29, few=old["level"])
+    old.loc[old.index[old["ill"] == "yes"][1:], "few"] = np.nan
+    new = new.assign(ward=["a", "b"] * 150, few=new["level"])
+    new.to_csv(tmp_path / "cohort.csv", index=False)
+    new.loc[0, "site"] = RARE
+    for name, table in ("old", old), ("new", new):
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    dataset = {"path": str(tmp_path / "old.csv"), "test": str(tmp_path / "new.csv")}
+    dataset |= {"target": "ill", "features": ["crp", "drug", "sex", "site", "ward", "few"]}
+    spec = {"dataset": dataset, "classifier": "lda", "folds": 2, "seeds": 1, "report": False}
+    fsopt.run(spec, tmp_path / "results", n_jobs=1)
+    out = fsopt.export(tmp_path / "results", tmp_path / "out").path
+    assert set(pd.read_csv(out / "groups.csv")["feature"]) == {"crp", "site"}
+    assert set(pd.read_csv(out / "shift.csv")["feature"]) == {"crp", "few"}
+    fsopt.validate(tmp_path / "results", tmp_path / "cohort.csv", tmp_path / "validation")
+    validation = fsopt.export(tmp_path / "validation", tmp_path / "shared").path
+    assert RARE not in "".join(map(text_of, [*out.rglob("*.*"), *validation.rglob("*.*")]))
+
+
+def test_clusterings_that_differ_by_a_row_are_not_both_described(tmp_path):
+    half = np.arange(40) % 2
+    table = pd.DataFrame(np.random.default_rng(0).normal(half, 0.1, (2, 40)).T, columns=["a", "b"])
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    spec = {"task": "clustering", "dataset": str(tmp_path / "rows.csv"), "clusters": 2}
+    spec |= {
+        "methods": [{"optimizer": "none", "label": label} for label in ("first", "second")],
+        "seeds": 1,
+        "report": False,
+    }
+    tables = fsopt.run(spec, tmp_path / "results", n_jobs=1)
+    manifest, rows = read_manifest(tmp_path / "results"), tables["pca"]
+    assert len(cleared_clusterings(tables, manifest)) == 2
+    moved = (rows["method"] == "second") & (rows["sample"] == 1)
+    rows.loc[moved, "cluster"] = 3 - rows["cluster"]
+    shared = shared_tables(tables, manifest, load_task("clustering").load_analysis(), {})
+    assert set(shared["cluster_features"]["method"]) == {"first"}
+
+
+def test_clusters_tell_also_where_one_clustering_splits_anothers():
+    thirds, halves = np.repeat([0, 1, 2], 20), np.repeat([0, 1], [40, 20])
+    assert not _differ_by_few(thirds, halves) and not _differ_by_few(thirds, np.roll(halves, 8))
+    halves[0] = 1
+    assert _differ_by_few(thirds, halves) and _differ_by_few(halves, thirds)
 
 
 def test_a_normalised_study_with_a_test_file(tmp_path, undrawn):

@@ -81,12 +81,12 @@ class SharedModel:
 
 
 def shared_model(
-    original: FinalModel, dataset: DatasetInfo, method: MethodInfo, cluster_sizes: np.ndarray
+    original: FinalModel, dataset: DatasetInfo, method: MethodInfo, clusters_cleared: bool
 ) -> SharedModel:
     """`dataset` describes the development rows. Raises NotShareable."""
     card, encoder, rng = original.card, original.encoder, np.random.default_rng(0)
     learner = original.model if isinstance(original, LearntModel) else None
-    _refuse_the_uncleared(original, learner, dataset, cluster_sizes)
+    _refuse_the_uncleared(original, learner, dataset, clusters_cleared)
     held = held_rows(learner) if learner else None
     held = held if held is not None and held.size else None
 
@@ -125,15 +125,18 @@ def shared_model(
 
 
 def _refuse_the_uncleared(
-    original: FinalModel, learner: Model | None, dataset: DatasetInfo, cluster_sizes: np.ndarray
+    original: FinalModel, learner: Model | None, dataset: DatasetInfo, clusters_cleared: bool
 ) -> None:
     names = {name.partition(".")[0] for name in original.arrays}
     if unknown := sorted(names - _REBUILT - _DROPPED - set(_FURTHER)):
         raise NotShareable(f"it holds {quoted(unknown)}, which is not cleared for export")
     if (dataset.subjects or dataset.rows) < FEWEST_FOR_QUARTILES:
         raise NotShareable(f"it was fitted on fewer than {FEWEST_FOR_QUARTILES} subjects")
-    if not learner and (not len(cluster_sizes) or is_small(cluster_sizes).any()):
-        raise NotShareable(f"the centre of a cluster may be the mean of fewer than {FEWEST} rows")
+    if not learner and not clusters_cleared:
+        raise NotShareable(
+            "its centres, alone or beside another method's, may give the mean of fewer than "
+            f"{FEWEST} rows"
+        )
     holds_means = learner and learner.steps[0].form == "gaussians"
     if holds_means and is_small(np.array(dataset.class_sizes)).any():
         raise NotShareable(f"it holds the means of a class of fewer than {FEWEST} rows")

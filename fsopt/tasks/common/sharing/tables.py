@@ -1,7 +1,7 @@
 """The tables that may be shared, and what is first taken out of each."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,7 @@ from fsopt.results.metrics import PooledMetric
 from fsopt.results.model import FinalModel
 from fsopt.results.outputs import Tables
 from fsopt.tasks.common.kaplan_meier import STEPS_A_TICK
+from fsopt.tasks.common.sharing.clusters import cleared_clusterings
 
 _AS_THEY_ARE = {
     *("summary", "curves", "comparisons", "ranks", "timings", "selections", "feature_frequency"),
@@ -33,6 +34,12 @@ _AS_THEY_ARE = {
 _STRIDES, _FEWEST_TIMES = (STEPS_A_TICK, STEPS_A_TICK // 2, STEPS_A_TICK // 4), 3
 """A survival curve is thinned by the longest stride that leaves it so many times after 0."""
 _SERIES = ["dataset", "method"]
+_LOWER_CODES = (0, 1)
+"""Of a column with two values: 0 or a dose, 0 or 1, and 1 or 2."""
+_WHOLE_WITHIN = 1e-6
+_MEDIAN = re.compile(r"(?<=the median, )[-+.\de]+$")
+_MISSING = "(missing)"
+"""The subgroup of rows with no value, whose number is no secret."""
 _NO_CAUSE = "The cause is left out, since it may quote a cell."
 
 
@@ -43,6 +50,8 @@ class _Context:
     tables: Tables
     models: Mapping[tuple[str, str], FinalModel]
     """Those that are shared, by dataset and method."""
+    clusterings: set[tuple[str, str]]
+    """Those whose clusters may be described."""
 
 
 def shared_tables(
@@ -51,7 +60,7 @@ def shared_tables(
     analysis: Analysis,
     models: Mapping[tuple[str, str], FinalModel],
 ) -> Tables:
-    context = _Context(manifest, analysis, tables, models)
+    context = _Context(manifest, analysis, tables, models, cleared_clusterings(tables, manifest))
     return {
         stem: _RULES[stem](rows.copy(), context).reset_index(drop=True)
         if stem in _RULES and len(rows)
@@ -74,6 +83,23 @@ def _any_in(rows: pd.DataFrame, flags: pd.Series, keys: list[str]) -> pd.Series:
 def _tells(count: pd.Series, n: pd.Series) -> pd.Series:
     """Whether few have something, or few lack it."""
     return _small(count) | _small(n - count)
+
+
+def _few_stand_out(n: pd.Series, mean: pd.Series, sd: pd.Series) -> pd.Series:
+    """Whether a mean and an SD show that the values are of two kinds, and one kind is rare.
+
+    If k values are alike and the rest are 0, their squared sum is k times their sum of squares.
+    """
+    found = pd.Series(False, n.index)
+    for code in _LOWER_CODES:
+        above = mean.astype(float) - code
+        count = (n * above) ** 2 / ((n - 1) * sd.astype(float) ** 2 + n * above**2)
+        found |= ((count - count.round()).abs() < _WHOLE_WITHIN) & _tells(count.round(), n)
+    return found
+
+
+def _is_among(rows: pd.DataFrame, series: Container[tuple[str, str]]) -> list[bool]:
+    return [key in series for key in zip(rows["dataset"], rows["method"], strict=True)]
 
 
 def _rounded(rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -102,12 +128,17 @@ def _cohort(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
 
 
 def _by_group(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
-    """A count hides its whole column, as totals would give it back. A mean hides only itself."""
-    n, mean = rows["n"], rows["mean"].astype(float)
-    is_flag = np.isclose(rows["sd"].astype(float) ** 2 * (n - 1), n * mean * (1 - mean))
-    count = rows["count"].astype(float).fillna((n * mean).where(is_flag))
-    hidden = _any_in(rows, _tells(count, n), [*_SERIES, "feature", "outcome"])
-    return rows[~hidden & ~_small(n)]
+    """A small count or group hides its whole column, as totals and tests would give it back."""
+    n, column = rows["n"], [*_SERIES, "feature", "outcome"]
+    count = rows["count"].astype(float)
+    telling = _small(n) | _tells(count, n) | _few_stand_out(n, rows["mean"], rows["sd"])
+    # A level that no group has is one of a test file, where it may be rare.
+    is_seen = _any_in(rows, count != 0, [*column, "level"])
+    return rows[~_any_in(rows, telling, column) & is_seen]
+
+
+def _by_cluster(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    return _by_group(rows[_is_among(rows, context.clusterings)], context)
 
 
 def _shift(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
@@ -120,7 +151,10 @@ def _shift(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
             known, mean = size * (1 - rows[f"missing_{cohort}"]), rows[f"mean_{cohort}"]
             is_flag = (rows[f"min_{cohort}"] >= 0) & (rows[f"max_{cohort}"] == 1)
             counted = _tells(mean * known, known) & (is_flag | (rows["level"] != ""))
+            counted |= _few_stand_out(known, mean, rows[f"sd_{cohort}"]) & (rows["level"] == "")
             hidden |= own & (counted | (known < FEWEST_FOR_QUARTILES))
+    if manifest.frozen:  # A validation cannot tell how many development rows had such a level.
+        hidden |= (rows["level"] != "") & ~(rows["mean_external"] > 0)
     rows = rows[~_any_in(rows, hidden, ["dataset", "feature"])].copy()
     for cohort in "development", "external":
         ends = [f"min_{cohort}", f"max_{cohort}"]
@@ -132,10 +166,17 @@ def _shift(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
 def _subgroups(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
     keys, events = [*_SERIES, "subgroup"], rows["events"].astype("Int64")
     few = _small(rows["rows"])
+    # The total less the other levels would give a small one back, so the next smallest joins it.
+    sizes, by = rows["rows"].where(rows["level"] != _MISSING), [rows[key] for key in keys]
+    next_smallest = sizes == sizes.mask(few).groupby(by, observed=True).transform("min")
+    few |= next_smallest & _any_in(rows, _small(sizes), keys)
     rows["events"] = events.mask(_any_in(rows, _tells(events, rows["rows"]) | few, keys))
-    median = re.compile(r"(?<=the median, )[-+.\de]+$")
-    rows["level"] = [median.sub(lambda cut: f"{float(cut[0]):.3g}", one) for one in rows["level"]]
+    rows["level"] = [_MEDIAN.sub(_three_digits, level) for level in rows["level"]]
     return rows[~few]
+
+
+def _three_digits(number: re.Match[str]) -> str:
+    return np.format_float_positional(float(number[0]), 3, fractional=False, trim="-")
 
 
 def _metrics(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
@@ -151,11 +192,11 @@ def _metrics(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
 
 
 def _of_shared_models(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
-    return rows[_is_shared(rows, context)].copy()
+    return rows[_is_among(rows, context.models)].copy()
 
 
-def _is_shared(rows: pd.DataFrame, context: _Context) -> list[bool]:
-    return [key in context.models for key in zip(rows["dataset"], rows["method"], strict=True)]
+def _final_models(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    return rows.assign(file=rows["file"].where(_is_among(rows, context.models), ""))
 
 
 def _coefficients(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
@@ -214,10 +255,10 @@ def _kaplan_meier(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def _log_rank(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+def _log_rank(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
     rows["median"] = two_digits(rows["median"].to_numpy(float))  # It is one subject's time.
     few = _tells(rows["events"], rows["rows"]) | _small(rows["rows"])
-    return rows[~_any_in(rows, few, _SERIES)]
+    return rows[~_any_in(rows, few, _SERIES) & np.array(_is_among(rows, context.clusterings))]
 
 
 def _without_causes(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
@@ -228,8 +269,8 @@ _RULES: dict[str, Callable[[pd.DataFrame, _Context], pd.DataFrame]] = {
     "metrics": _metrics,
     "cohort": _cohort,
     "groups": _by_group,
-    "outcomes": _by_group,
-    "cluster_features": _by_group,
+    "outcomes": _by_cluster,
+    "cluster_features": _by_cluster,
     "logistic": _logistic,
     "shift": _shift,
     "subgroups": _subgroups,
@@ -237,7 +278,7 @@ _RULES: dict[str, Callable[[pd.DataFrame, _Context], pd.DataFrame]] = {
     "calibration": lambda rows, _: rows[~_any_in(rows, _small(rows["subjects"]), _SERIES)],
     # Each threshold is one subject's risk.
     "precision_recall": lambda rows, _: rows.drop(columns="threshold"),
-    "final_models": lambda rows, c: rows.assign(file=rows["file"].where(_is_shared(rows, c), "")),
+    "final_models": _final_models,
     "coefficients": _coefficients,
     "points": _of_shared_models,
     "point_risks": _point_risks,
