@@ -156,10 +156,8 @@ def validate(
     from fsopt.cli.validate import print_validation
     from fsopt.runners.validation import CohortFiles, validate_model
 
-    model, files = (
-        announced_model(folder, method, dataset),
-        CohortFiles(data, labels, target, groups, time),
-    )
+    model = announced_model(folder, method, dataset)
+    files = CohortFiles(data, labels, target, groups, time)
     finished = validate_model(folder, model, files, output, print)
     print_validation(finished)
     _print_scale_warnings(finished.tables)

@@ -1,6 +1,5 @@
 """fsopt init. It imports what it needs on use, so that --help answers at once."""
 
-import os
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,8 +7,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from fsopt.errors import InputError, choices
-
-_FILE_KEYS = ("path", "labels", "test", "annotation")
 
 
 def init(
@@ -80,7 +77,7 @@ def init(
     load_spec({"task": task, "dataset": suggestion.dataset}, others)
 
     output = output or Path(f"{file_name(suggestion.table.name)}.yaml")
-    given |= {"task": task, "dataset": _seen_from(output.resolve().parent, suggestion.dataset)}
+    given |= {"task": task, "dataset": _moved_to(output.resolve().parent, suggestion.dataset)}
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         with output.open("x", encoding="utf-8") as file:
@@ -101,15 +98,16 @@ def _top_key(assignment: str) -> str:
     return assignment.partition("=")[0].partition(".")[0].strip()
 
 
-def _seen_from(folder: Path, keys: dict[str, Any]) -> dict[str, Any]:
+def _moved_to(folder: Path, keys: dict[str, Any]) -> dict[str, Any]:
     """With each file's path starting at `folder`."""
+    from fsopt.runners.spec_file import FILE_KEYS, names_a_file, seen_from
+
     moved = dict(keys)
-    for key in keys.keys() & _FILE_KEYS:
+    for key in keys.keys() & FILE_KEYS:
         if isinstance(keys[key], dict):
-            moved[key] = _seen_from(folder, keys[key])
-        else:
-            file = Path(keys[key]).expanduser().resolve()
-            moved[key] = Path(os.path.relpath(file, folder)).as_posix()
+            moved[key] = _moved_to(folder, keys[key])
+        elif names_a_file(key, keys[key]):
+            moved[key] = seen_from(folder, keys[key])
     return moved
 
 

@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fsopt.algorithms.plugins import Plugin
-from fsopt.runners.spec_file import LoadedSpec, shipped_specs
-
-_PATH_KEYS = ("path", "expression")
+from fsopt.runners.spec_file import FILE_KEYS, LoadedSpec, shipped_specs
 
 
 def input_files(loaded: LoadedSpec, plugins: Iterable[Plugin]) -> list[Path]:
@@ -23,7 +21,7 @@ def input_files(loaded: LoadedSpec, plugins: Iterable[Plugin]) -> list[Path]:
 
 def _paths(node: Any) -> Iterator[str]:
     if isinstance(node, dict):
-        yield from (node[key] for key in _PATH_KEYS if isinstance(node.get(key), str))
+        yield from (node[key] for key in FILE_KEYS if isinstance(node.get(key), str))
         node = list(node.values())
     if isinstance(node, list | tuple):
         for item in node:

@@ -21,6 +21,7 @@ from fsopt.tasks.common.spec import Fault, Spec
 
 MOST_BYTES = 2_000_000
 DEFAULT_TASK = "classification"
+FILE_KEYS = ("path", "test", "labels", "annotation", "expression")
 
 _LAYOUT_SPACES = re.compile(r"(?m)(?:^|(?<=[:,-]))[ \xa0]+|[ \xa0]+(?=#|\r?$)")
 _PLUGIN_FILE = re.compile(r"(?P<file>.+\.py):(?P<attribute>\w+)")
@@ -141,15 +142,20 @@ def override(given: dict[str, Any], assignment: str, folder: Path) -> tuple[Loca
     return at, assignment
 
 
+def names_a_file(key: str, text: str) -> bool:
+    """Of a dataset's key. An `expression` that is not here names a file that GEO holds."""
+    return key in FILE_KEYS and (key != "expression" or os.path.isfile(text))
+
+
 def _paths_from_here(value: Any, key: str, folder: Path) -> Any:
     """A path typed on the command line starts at the working folder, not at the spec's."""
     if isinstance(value, dict):
         return {name: _paths_from_here(item, name, folder) for name, item in value.items()}
     if isinstance(value, list):
         return [_paths_from_here(item, key, folder) for item in value]
-    is_path = key in ("path", "test", "labels", "annotation", "dataset") and isinstance(value, str)
+    is_path = isinstance(value, str) and (key == "dataset" or names_a_file(key, value))
     if is_path and Path(value).suffix and not Path(value).expanduser().is_absolute():
-        return _seen_from(folder, value)
+        return seen_from(folder, value)
     return value
 
 
@@ -162,12 +168,12 @@ def _plugins_from_here(value: Any, folder: Path) -> Any:
     if isinstance(value, str) and (named := _PLUGIN_FILE.fullmatch(value)):
         file = named["file"]
         if os.path.isfile(file) and not os.path.isabs(file):
-            return f"{_seen_from(folder, file)}:{named['attribute']}"
+            return f"{seen_from(folder, file)}:{named['attribute']}"
     return value
 
 
-def _seen_from(folder: Path, file: str) -> str:
-    return os.path.relpath(Path(file).resolve(), folder.resolve())
+def seen_from(folder: Path, file: str) -> str:
+    return Path(os.path.relpath(Path(file).expanduser().resolve(), folder.resolve())).as_posix()
 
 
 def _assigned(node: Any, at: tuple[str, ...], value: Any, parent: str, assignment: str) -> Any:

@@ -108,6 +108,16 @@ def test_set_reaches_into_short_forms_and_lists(spec):
     assert (loaded.dataset[0].builtin, loaded.dataset[0].drop) == ("wine", ("ash",))
 
 
+def test_an_expression_file_given_with_set_is_moved_only_if_it_is_here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "counts.tsv").touch()
+    (tmp_path / "specs").mkdir()
+    (tmp_path / "specs/study.yaml").write_text("dataset: {geo: GSE1, target: ill}")
+    for typed, held in ("counts.tsv", "../counts.tsv"), ("at_geo.tsv", "at_geo.tsv"):
+        loaded = load_spec("specs/study.yaml", [f"dataset.expression={typed}"])
+        assert loaded.spec.dataset[0].expression == held
+
+
 def test_a_path_given_with_set_starts_at_the_working_folder(planted_csv, tmp_path, monkeypatch):
     planted_csv()
     monkeypatch.chdir(tmp_path)

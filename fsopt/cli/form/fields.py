@@ -99,11 +99,4 @@ def _has_two_codes(model: FinalModel) -> np.ndarray:
     low, high, distinct = model.low, model.high, model.summary.distinct
     if model.card.counts or model.card.layout.normalization:
         return np.zeros(len(low), bool)
-    two = distinct == 2
-    if np.isnan(distinct).any():
-        # A model with no summary: only of two values do the z-scores multiply to -1.
-        products = model.encoder(np.array([low, high])).prod(axis=0)
-        first_columns = np.searchsorted(model.encoder.owner, np.arange(len(low)))
-        at_an_end = (model.reference == low) | (model.reference == high)
-        two = np.isclose(products[first_columns], -1) & at_an_end
-    return two & np.isin(low, (0, 1)) & (high == low + 1)
+    return (distinct == 2) & np.isin(low, (0, 1)) & (high == low + 1)
