@@ -311,6 +311,20 @@ def test_no_mean_gives_a_subjects_value_back(tmp_path, undrawn):
     assert RARE not in "".join(map(text_of, [*out.rglob("*.*"), *validation.rglob("*.*")]))
 
 
+@pytest.mark.parametrize(("holdout", "is_shown"), [(0.1, False), (0.3, True)])
+def test_the_scores_of_a_small_holdout_are_emptied(holdout, is_shown, tmp_path):
+    cohort(30, 0)[["crp", "level"]].to_csv(tmp_path / "rows.csv", index=False)
+    dataset = {"path": str(tmp_path / "rows.csv"), "target": "level"}
+    spec = {"task": "regression", "dataset": dataset, "regressor": "ridge", "holdout": holdout}
+    tables = fsopt.run(spec | {"seeds": 2, "report": False}, tmp_path / "results", n_jobs=1)
+    manifest, analysis = (
+        read_manifest(tmp_path / "results"),
+        load_task("regression").load_analysis(),
+    )
+    shared = shared_tables(tables, manifest, analysis, {})
+    assert list(shared["metrics"]["rmse"].notna()) == [is_shown] * 2
+
+
 def test_clusterings_that_differ_by_a_row_are_not_both_described(tmp_path):
     half = np.arange(40) % 2
     table = pd.DataFrame(np.random.default_rng(0).normal(half, 0.1, (2, 40)).T, columns=["a", "b"])

@@ -181,10 +181,14 @@ def _three_digits(number: re.Match[str]) -> str:
 
 def _metrics(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
     """The score of a small fold is that of its subjects."""
+    if "predictions" not in context.tables:
+        return rows
+    by_job = context.tables["predictions"].groupby([*_SERIES, "seed", "fold"], observed=True)
+    tested = by_job.size().groupby("dataset", observed=True).mean()
     small = [
         one.name
         for one in context.manifest.datasets
-        if (one.subjects or one.rows) < FEWEST * len(one.folds)
+        if tested.get(one.name, 0) * (one.subjects or one.rows) < FEWEST * one.rows
     ]
     pooled = [one.name for one in context.analysis.metrics if isinstance(one, PooledMetric)]
     rows.loc[rows["dataset"].isin(small), rows.columns.intersection(pooled)] = np.nan
