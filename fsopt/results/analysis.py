@@ -107,3 +107,9 @@ class Analysis:
         """The headline first."""
         shown = [metric for metric in self.metrics if metric.shown == "everywhere"]
         return sorted(shown, key=lambda metric: metric.name != self.headline)
+
+    @property
+    def by_prominence(self) -> list[Metric]:
+        """Every metric, the prominent ones first."""
+        first = self.prominent
+        return [*first, *(metric for metric in self.metrics if metric not in first)]

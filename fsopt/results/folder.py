@@ -131,11 +131,7 @@ class Folder:
 
     def with_progress(self, manifest: Manifest) -> Manifest:
         """The manifest, with the jobs of its plan that the store holds counted afresh."""
-        wanted = {
-            "run": set(manifest.seeds),
-            "permutation": range(1, manifest.permutations + 1),
-            "final": [0],
-        }
+        wanted = manifest.seeds_of
         finished = sum(
             seed in seeds
             for series in manifest.series

@@ -1,5 +1,6 @@
 """manifest.json: what a results folder holds, and what made it."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from fsopt.errors import InputError
 
 FORMAT_VERSION = 3
 SIMULATED_SUFFIX = " (simulated)"
+MOST_DRAWN_DATASETS = 6
 _MOST_EVEN_RATIO = 2
 """Beyond this ratio of class sizes, always naming the commonest class passes for a fair result."""
 
@@ -154,6 +156,18 @@ class Manifest(BaseModel):
     def development_rows(self, dataset: DatasetInfo) -> DatasetInfo | None:
         """The same table without its test file."""
         return next((one for one in self.datasets if one.development_of == dataset.name), None)
+
+    @property
+    def drawn_datasets(self) -> list[DatasetInfo]:
+        """Those that get figures of their own."""
+        apart = len(self.datasets) == 1 or not self.side_by_side
+        return self.datasets[:MOST_DRAWN_DATASETS] if apart else []
+
+    @property
+    def seeds_of(self) -> dict[str, Collection[int]]:
+        """By kind of job. A store may hold others too, which an earlier spec named."""
+        shuffles = range(1, self.permutations + 1)
+        return {"run": set(self.seeds), "permutation": shuffles, "final": {0}}
 
     @property
     def outputs(self) -> list[str]:

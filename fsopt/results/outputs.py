@@ -33,9 +33,9 @@ def stored_tables(folder: Folder, names: list[str]) -> Tables:
 
 
 def tables_of_store(manifest: Manifest, folder: Folder, analysis: "Analysis") -> Tables:
-    from fsopt.results.tidy import tidy_tables
+    from fsopt.results.tidy import Tidy
 
-    tidy = tidy_tables(manifest, folder.store, analysis)
+    tidy = Tidy(manifest, folder.store, analysis).tables()
     if not manifest.frozen:
         return tidy
     # A validation has no search and no rival, and is not timed.

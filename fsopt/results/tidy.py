@@ -1,10 +1,9 @@
 """The job store as tidy tables. docs/results.md describes every column."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator
 
-import pandas as pd
+import numpy as np
 
 from fsopt.results import listings
 from fsopt.results.analysis import Analysis
@@ -12,9 +11,8 @@ from fsopt.results.frames import Block, frame_of
 from fsopt.results.headline import with_headline
 from fsopt.results.jobs import Jobs
 from fsopt.results.listings import JOB
-from fsopt.results.manifest import Manifest
+from fsopt.results.manifest import DatasetInfo, Manifest
 from fsopt.results.measured import Measured, jackknife_blocks
-from fsopt.results.series import runs, series_of
 from fsopt.results.statistics.added_value import added_value
 from fsopt.results.statistics.comparisons import comparisons
 from fsopt.results.statistics.permutations import permutation_tables
@@ -28,56 +26,99 @@ from fsopt.results.store import Store
 _SORT_KEYS = {"comparisons": 4, "ranks": 2, "failures": 5}
 
 
-def tidy_tables(
-    manifest: Manifest, store: Store, analysis: Analysis, series: list[Jobs] | None = None
-) -> dict[str, pd.DataFrame]:
-    """Every table that applies, by file stem. `series` spares reading the store's runs again."""
-    analysis = with_headline(analysis, manifest)
-    metrics, headers = analysis.metrics, _headers(analysis)
-    blocks: dict[str, list[Block]] = defaultdict(list, {name: [] for name in headers})
-    series = runs(manifest, store, analysis) if series is None else series
-    grid = listings.curve_grid(series)
-    place = {method.label: at for at, method in enumerate(manifest.methods)}
-    contests, measured = [], {}
-    for _, group in groupby(series, key=lambda jobs: jobs.dataset.name):
-        members = list(group)
-        jackknife = jackknife_blocks(members)
-        results = [Measured(metrics, jobs, jackknife, analysis.correlation) for jobs in members]
-        for jobs, result in zip(members, results, strict=True):
-            measured[jobs.dataset.name, jobs.method.label] = result
-            blocks["curves"].append(listings.curves(jobs, grid))
-            blocks["metrics"].append(jobs.keys() | result.per_job)
-            blocks["timings"].append(jobs.keys() | {"seconds": jobs.each("seconds")})
-            blocks["summary"] += summary(result, metrics)
-            blocks["sizes"] += sizes(jobs, analysis, jackknife)
-            for name, block in (*listings.of_selection(jobs), *analysis.listings(jobs)):
-                blocks[name].append(block)
-        rivals = [r for r in results if not r.jobs.method.leaky and len(r.jobs.whole_seeds)]
-        rivals.sort(key=lambda result: place[result.jobs.method.label])
-        if len(rivals) > 1:
-            if not members[0].dataset.development_of:  # Or its table would count twice.
-                contests.append(rivals)
-            tests = list(comparisons(rivals, analysis.compared))
-            blocks["comparisons"] += tests
-            blocks["added_value"] += added_value(rivals, analysis.compared, tests)
-            blocks["winner"] += winner(rivals, analysis[analysis.headline], jackknife)
-            for name, block in analysis.contests(rivals, tests):
-                blocks[name].append(block)
-    blocks["ranks"] += ranks(contests, analysis.compared, blocks["comparisons"])
+Blocks = dict[str, list[Block]]
+"""By table."""
 
-    shuffles = range(1, manifest.permutations + 1)
-    for jobs in series_of(manifest, store, analysis, "permutation", shuffles):
-        one_block = jackknife_blocks([jobs]) * 0  # A shuffle needs no interval.
-        null = Measured(metrics, jobs, one_block, analysis.correlation)
-        observed = measured.get((jobs.dataset.name, jobs.method.label))
-        for name, block in permutation_tables(metrics, null, observed, manifest.seeds[0]):
-            blocks[name].append(block)
-    blocks["failures"] += _failures(manifest, store, shuffles)
-    return {
-        name: frame_of(rows, headers.get(name, "").split(), _SORT_KEYS.get(name, 0))
-        for name, rows in blocks.items()
-        if rows or name in headers
-    }
+
+class Tidy:
+    """Each dataset is measured when it is first asked for, so others can start on its tables."""
+
+    def __init__(self, manifest: Manifest, store: Store, analysis: Analysis) -> None:
+        self._manifest, self._store = manifest, store
+        self._analysis = with_headline(analysis, manifest)
+        self.series = {one.name: list(self._jobs(one, "run")) for one in manifest.datasets}
+        """By dataset, the finished jobs of each method."""
+        self._grid = listings.curve_grid([jobs for own in self.series.values() for jobs in own])
+        self._blocks: dict[str, Blocks] = {}
+        self._contests: dict[str, list[Measured]] = {}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table that applies."""
+        blocks: Blocks = defaultdict(list)
+        for dataset in sorted(self.series):
+            for name, own in self.blocks(dataset).items():
+                blocks[name] += own
+        contests = [self._contests[dataset] for dataset in sorted(self._contests)]
+        blocks["ranks"] += ranks(contests, self._analysis.compared, blocks["comparisons"])
+        blocks["failures"] += _failures(self._manifest, self._store)
+        return self._frames(blocks)
+
+    def of_dataset(self, dataset: str) -> dict[str, pd.DataFrame]:
+        return self._frames(self.blocks(dataset))
+
+    def blocks(self, dataset: str) -> Blocks:
+        if dataset not in self._blocks:
+            self._blocks[dataset] = defaultdict(list)
+            for name, block in self._measure(self.series[dataset], dataset):
+                self._blocks[dataset][name].append(block)
+        return self._blocks[dataset]
+
+    def _frames(self, blocks: Blocks) -> dict[str, pd.DataFrame]:
+        headers = _headers(self._analysis)
+        return {
+            name: frame_of(blocks[name], headers.get(name, "").split(), _SORT_KEYS.get(name, 0))
+            for name in dict.fromkeys([*headers, *blocks])
+            if blocks[name] or name in headers
+        }
+
+    def _jobs(self, dataset: DatasetInfo, kind: str) -> Iterator[Jobs]:
+        """Sorted by method."""
+        manifest, seeds, folds = self._manifest, self._manifest.seeds_of[kind], set(dataset.folds)
+        keys = {one.method: one.key for one in manifest.series if one.dataset == dataset.name}
+        for method in sorted(manifest.methods, key=lambda method: method.label):
+            records = self._store.records(keys[method.label], kind)
+            if found := [job for job in records if job[0] in seeds and job[1] in folds]:
+                yield self._analysis.calibrate(Jobs(dataset, method, found), manifest.spec)
+
+    def _measure(self, series: list[Jobs], name: str) -> Iterator[tuple[str, Block]]:
+        analysis, results = self._analysis, {}
+        jackknife = jackknife_blocks(series) if series else np.empty(0, np.intp)
+        for jobs in series:
+            result = Measured(analysis.metrics, jobs, jackknife, analysis.correlation)
+            results[jobs.method.label] = result
+            yield "curves", listings.curves(jobs, self._grid)
+            yield "metrics", jobs.keys() | result.per_job
+            yield "timings", jobs.keys() | {"seconds": jobs.each("seconds")}
+            yield from _into("summary", summary(result, analysis.metrics))
+            yield from _into("sizes", sizes(jobs, analysis, jackknife))
+            yield from listings.of_selection(jobs)
+            yield from analysis.listings(jobs)
+        sound = (results.get(one.label) for one in self._manifest.methods if not one.leaky)
+        rivals = [result for result in sound if result and len(result.jobs.whole_seeds)]
+        if len(rivals) > 1:
+            yield from self._compare(rivals, jackknife)
+        dataset = next(one for one in self._manifest.datasets if one.name == name)
+        for jobs in self._jobs(dataset, "permutation") if self._manifest.permutations else ():
+            one_block = jackknife_blocks([jobs]) * 0  # A shuffle needs no interval.
+            null = Measured(analysis.metrics, jobs, one_block, analysis.correlation)
+            observed, seed = results.get(jobs.method.label), self._manifest.seeds[0]
+            yield from permutation_tables(analysis.metrics, null, observed, seed)
+
+    def _compare(
+        self, rivals: list[Measured], jackknife: np.ndarray
+    ) -> Iterator[tuple[str, Block]]:
+        analysis, dataset = self._analysis, rivals[0].jobs.dataset
+        if not dataset.development_of:  # Or its table would count twice.
+            self._contests[dataset.name] = rivals
+        tests = list(comparisons(rivals, analysis.compared))
+        yield from _into("comparisons", tests)
+        yield from _into("added_value", added_value(rivals, analysis.compared, tests))
+        yield from _into("winner", winner(rivals, analysis[analysis.headline], jackknife))
+        yield from analysis.contests(rivals, tests)
+
+
+def _into(table: str, blocks: Iterable[Block]) -> Iterator[tuple[str, Block]]:
+    return ((table, block) for block in blocks)
 
 
 def _headers(analysis: Analysis) -> dict[str, str]:
@@ -93,9 +134,8 @@ def _headers(analysis: Analysis) -> dict[str, str]:
     } | analysis.headers
 
 
-def _failures(manifest: Manifest, store: Store, shuffles: range) -> Iterator[Block]:
-    wanted = {"run": set(manifest.seeds), "permutation": set(shuffles), "final": {0}}
-    by_key = defaultdict(list)
+def _failures(manifest: Manifest, store: Store) -> Iterator[Block]:
+    wanted, by_key = manifest.seeds_of, defaultdict(list)
     for series in manifest.series:
         by_key[series.key].append({"dataset": series.dataset, "method": series.method})
     for (key, kind, seed, fold), cause in store.failures():

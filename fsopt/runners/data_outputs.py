@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,62 +11,87 @@ import pandas as pd
 from fsopt.datasets.table import Table
 from fsopt.results.analysis import Analysis, Described, Fitted, Recipes
 from fsopt.results.folder import file_name
-from fsopt.results.frames import text
-from fsopt.results.jobs import Jobs
+from fsopt.results.frames import Block, text
 from fsopt.results.model_file import MODELS, Card, Estimate, model_bytes
 from fsopt.results.outputs import Tables
 from fsopt.results.record import Record, model_of
 from fsopt.results.store import Store
+from fsopt.results.tidy import Tidy
 from fsopt.runners.plan import Plan
 from fsopt.tasks.common.spec import Dataset
 from fsopt.tasks.common.tables import cohorts
 
 
-def data_outputs(
-    plan: Plan, analysis: Analysis, store: Store, series: list[Jobs], summary: pd.DataFrame
-) -> tuple[Tables, dict[str, bytes]]:
-    """Tables by file stem, and model files by name."""
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    models: dict[str, bytes] = {}
-    manifest = plan.manifest
-    digits = len(str(len(manifest.series)))
-    estimates: dict[tuple[str, str], dict[str, Estimate]] = defaultdict(dict)
-    row: Any
-    for row in summary.dropna(subset="mean").itertuples():
-        estimate = Estimate(mean=row.mean, low=row.ci_low, high=row.ci_high)
-        estimates[row.dataset, row.method][row.metric] = estimate
-    held_out = {(jobs.dataset.name, jobs.method.label): jobs for jobs in series}
-    for dataset, keys in zip(plan.datasets, plan.keys, strict=True):
+class DataOutputs:
+    """The datasets are worked through in the spec's order, as far as they are asked for."""
+
+    def __init__(self, plan: Plan, analysis: Analysis, store: Store, tidy: Tidy) -> None:
+        self._plan, self._analysis, self._store, self._tidy = plan, analysis, store, tidy
+        self._waiting = zip(plan.datasets, plan.keys, strict=True)
+        self._parts: dict[str, list[Tables]] = {}
+        self.models: dict[str, bytes] = {}
+        """The files by name, which are all there once `tables` has been called."""
+
+    def tables(self) -> Tables:
+        names = (dataset.info.name for dataset in self._plan.datasets)
+        return _joined([part for name in names for part in self._parts_of(name)])
+
+    def of_dataset(self, name: str) -> Tables:
+        return _joined(self._parts_of(name))
+
+    def _parts_of(self, name: str) -> list[Tables]:
+        while name not in self._parts:
+            dataset, keys = next(self._waiting)
+            self._parts[dataset.info.name] = list(self._describe(dataset, keys))
+        return self._parts[name]
+
+    def _describe(self, dataset: Dataset, keys: list[str]) -> Iterator[Tables]:
         if dataset.table is None:
-            continue
+            return
+        plan, analysis = self._plan, self._analysis
         name, twin = dataset.info.name, dataset.info.development_of
         table, external = cohorts(replace(dataset.table, name=name))
         data = Described(
-            table=table, external=external, info=dataset.info, manifest=manifest, analysis=analysis
+            table=table,
+            external=external,
+            info=dataset.info,
+            manifest=plan.manifest,
+            analysis=analysis,
         )
-        described = [] if twin else [_made(of(data), name) for of in analysis.describe]
-        for label in plan.labels:
-            if jobs := held_out.get((name, label)):
-                described += [_made(of(data, jobs), name, label) for of in analysis.held_out_tables]
-        for label, record in () if twin else _final_records(plan, store, dataset, keys):
-            # The number keeps the spec's order, and names apart that differ only in punctuation.
-            stem = "-".join(map(file_name, (name, label)))
-            file = f"{MODELS}/{len(models) + 1:0{digits}}-{stem}.npz"
-            kept, jobs = record["selected"].tolist(), held_out.get((name, label))
-            card = _card(plan, dataset, data, label, kept, estimates[name, label])
-            arrays = model_of(record)
+        held_out = {jobs.method.label: jobs for jobs in self._tidy.series[name]}
+        if not twin:
+            yield from (_made(of(data), name) for of in analysis.describe)
+        for label in filter(held_out.__contains__, plan.labels):
+            for of in analysis.held_out_tables:
+                yield _made(of(data, held_out[label]), name, label)
+        estimates = _estimates(self._tidy.blocks(name)["summary"])
+        for label, record in () if twin else _final_records(plan, self._store, dataset, keys):
+            card = _card(plan, dataset, data, label, record["selected"].tolist(), estimates[label])
+            arrays, jobs = model_of(record), held_out.get(label)
             if jobs:
-                arrays |= analysis.calibrate_final(jobs, manifest.spec)
-            models[file] = model_bytes(card, arrays)
+                arrays |= analysis.calibrate_final(jobs, plan.manifest.spec)
+            yield _panel(table, label, self._add_model(card, arrays), record)
             fitted = Fitted(
                 data=data, label=label, record=record, card=card, arrays=arrays, jobs=jobs
             )
-            described.append(_panel(table, label, file, record))
-            described += [_made(of(fitted), name, label) for of in analysis.follow_up]
-        for frames in described:
-            for stem, frame in frames.items():
-                parts[stem].append(frame)
-    return {stem: _joined(frames) for stem, frames in parts.items()}, models
+            yield from (_made(of(fitted), name, label) for of in analysis.follow_up)
+
+    def _add_model(self, card: Card, arrays: dict[str, np.ndarray]) -> str:
+        # The number keeps the spec's order, and names apart that differ only in punctuation.
+        number = str(len(self.models) + 1).zfill(len(str(len(self._plan.manifest.series))))
+        file = f"{MODELS}/{number}-{file_name(card.dataset)}-{file_name(card.method)}.npz"
+        self.models[file] = model_bytes(card, arrays)
+        return file
+
+
+def _estimates(summary: list[Block]) -> dict[str, dict[str, Estimate]]:
+    """By method and metric."""
+    found: dict[str, dict[str, Estimate]] = defaultdict(dict)
+    for row in summary:
+        if not np.isnan(row["mean"]):
+            estimate = Estimate(mean=row["mean"], low=row["ci_low"], high=row["ci_high"])
+            found[row["method"]][row["metric"]] = estimate
+    return found
 
 
 def _panel(table: Table, label: str, file: str, record: Record) -> Tables:
@@ -106,10 +130,13 @@ def _made(recipes: Recipes, dataset: str, method: str = "") -> Tables:
     return tables
 
 
-def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    table = pd.concat(frames, ignore_index=True)
-    keys = [key for key in ("dataset", "method") if key in table]
-    return table.sort_values(keys, kind="stable", ignore_index=True)
+def _joined(parts: list[Tables]) -> Tables:
+    tables = {}
+    for stem in dict.fromkeys(stem for part in parts for stem in part):
+        table = pd.concat([part[stem] for part in parts if stem in part], ignore_index=True)
+        keys = [key for key in ("dataset", "method") if key in table]
+        tables[stem] = table.sort_values(keys, kind="stable", ignore_index=True)
+    return tables
 
 
 def _final_records(

@@ -6,7 +6,7 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from fsopt.results.report.study import MOST_DRAWN_DATASETS, MOST_DRAWN_METHODS
+from fsopt.results.report.study import MOST_DRAWN_METHODS
 from fsopt.runners.jobs import Unit, run_batch
 from fsopt.runners.patience import PATIENCE_SECONDS, finished_in_time
 from fsopt.runners.plan import Plan
@@ -81,7 +81,7 @@ def _other_seconds(plan: Plan, workers: int) -> float:
     seconds += len(manifest.series) * (_SECONDS_A_SERIES + methods * _SECONDS_A_PAIR)
     seconds += rows * methods * len(manifest.seeds) * _SECONDS_A_ROW
     if plan.spec.report:
-        drawn = min(len(manifest.datasets), MOST_DRAWN_DATASETS)
+        drawn = max(len(manifest.drawn_datasets), 1)
         panels = min(methods, MOST_DRAWN_METHODS)
         seconds += (_SECONDS_A_SHEET + panels * _SECONDS_A_PANEL) * drawn / min(workers, drawn)
     return seconds

@@ -1,6 +1,7 @@
 """Builds the report. With several datasets, workers draw the figures of each."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from joblib import delayed
@@ -14,21 +15,27 @@ if TYPE_CHECKING:
     from fsopt.results.report.figures.sheet import Drawing
 
 
-def report_files(
-    manifest: Manifest, tables: Tables, pool: Pool, meanwhile: Callable[[], None] = lambda: None
+def report_files(manifest: Manifest, tables: Tables, pool: Pool) -> dict[str, bytes]:
+    return report_as_tables_come(manifest, pool, partial(_rows_of, tables), lambda: tables)
+
+
+def report_as_tables_come(
+    manifest: Manifest,
+    pool: Pool,
+    of_dataset: Callable[[str], Tables],
+    whole: Callable[[], Tables],
 ) -> dict[str, bytes]:
-    """`meanwhile` is other work for this process, while the workers draw."""
+    """`whole` is called once the workers have their datasets, so its work runs beside theirs."""
     from fsopt.results.report.files import render_report
 
-    study = load_task(manifest.task).load_outline(manifest, tables)
-    names = [dataset.name for dataset in study.drawn_datasets]
+    outline = partial(load_task(manifest.task).load_outline, manifest)
+    names = [dataset.name for dataset in manifest.drawn_datasets]
     # For one dataset, loading matplotlib in a worker would cost as much as it saves.
     if len(names) < 2 or pool.workers < 2:
-        meanwhile()
-        return render_report(study)
-    calls = [delayed(_draw)(manifest, _rows_of(tables, name), name) for name in names]
+        return render_report(outline(whole()))
+    calls = [delayed(_draw)(manifest, of_dataset(name), name) for name in names]
     with pool.started(calls) as arriving:
-        meanwhile()
+        study = outline(whole())
 
         def drawings() -> Iterator["Drawing"]:
             yield from study.drawings(datasets=[])

@@ -13,7 +13,7 @@ from fsopt.results.manifest import Manifest
 from fsopt.results.outputs import Tables, csv_files, stored_tables
 from fsopt.runners.plan import Plan
 from fsopt.runners.pool import Dispatcher, Pool
-from fsopt.runners.reporting import report_files
+from fsopt.runners.reporting import report_as_tables_come
 
 
 class Observer:
@@ -132,27 +132,35 @@ def _publish(
     plan: Plan, manifest: Manifest, folder: Folder, pool: Pool, observer: Observer
 ) -> Finished:
     # Imported late, so that pandas does not hold up the first job.
-    from fsopt.results.series import runs
-    from fsopt.results.tidy import tidy_tables
-    from fsopt.runners.data_outputs import data_outputs
+    from fsopt.results.tidy import Tidy
+    from fsopt.runners.data_outputs import DataOutputs
 
     observer.busy("Computing the tables")
     manifest = folder.with_progress(manifest).model_copy(update={"complete": True})
     analysis = plan.task.load_analysis()
-    series = runs(manifest, folder.store, analysis)
-    tidy = tidy_tables(manifest, folder.store, analysis, series)
-    from_data, models = data_outputs(plan, analysis, folder.store, series, tidy["summary"])
+    tidy = Tidy(manifest, folder.store, analysis)
+    from_data = DataOutputs(plan, analysis, folder.store, tidy)
+    tables: Tables = {}
     files: dict[str, bytes] = {}
+    data_files: dict[str, bytes] = {}
 
-    def add_tables() -> None:
-        files.update(csv_files(tidy))
+    def of_dataset(name: str) -> Tables:
+        return tidy.of_dataset(name) | from_data.of_dataset(name)
+
+    def whole() -> Tables:
+        of_store, of_data = tidy.tables(), from_data.tables()
+        if plan.spec.report:
+            observer.busy("Drawing the report")
+        files.update(csv_files(of_store))
+        data_files.update(csv_files(of_data) | from_data.models)
+        tables.update(of_store | of_data)
+        return tables
 
     if plan.spec.report:
-        observer.busy("Drawing the report")
-        files.update(report_files(manifest, tidy | from_data, pool.local, add_tables))
+        files.update(report_as_tables_come(manifest, pool.local, of_dataset, whole))
     else:
-        add_tables()
+        whole()
     observer.busy("Writing the files")
-    folder.publish(manifest, files, csv_files(from_data) | models)
+    folder.publish(manifest, files, data_files)
     assert folder.manifest
-    return Finished(folder.path, folder.manifest, tidy | from_data)
+    return Finished(folder.path, folder.manifest, tables)

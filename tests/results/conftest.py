@@ -4,7 +4,7 @@ import pytest
 from fsopt.results.manifest import DatasetInfo, Manifest, MethodInfo, Series
 from fsopt.results.record import pack
 from fsopt.results.store import Place, Store
-from fsopt.results.tidy import tidy_tables
+from fsopt.results.tidy import Tidy
 from fsopt.tasks import load_task
 
 
@@ -83,7 +83,9 @@ class Study:
             for place, outcome in self.records.items()
         )
         try:
-            return tidy_tables(self.manifest, store, load_task(self.manifest.task).load_analysis())
+            return Tidy(
+                self.manifest, store, load_task(self.manifest.task).load_analysis()
+            ).tables()
         finally:
             store.close()
 

@@ -1,6 +1,7 @@
 """The colours of figures and of the page."""
 
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9AA3AD", "#1B2430"
+SOFT, FAINT, GRID, STRIPE, WARNING = "#55606E", "#D0D5DB", "#E4E8EC", "#F3F6F9", "#A34700"
 
 # Okabe and Ito's colours first, as the colour-blind can tell them apart. Markers and dashes tell
 # the later ones apart too.

@@ -12,11 +12,11 @@ Summary = dict[Section, str]
 
 def described(study: Outline) -> list[tuple[DatasetInfo, str]]:
     """The datasets that get words of their own, each with its best method."""
-    ranked = [(dataset, study.ranked(dataset.name, study.headline)) for dataset in study.datasets]
+    ranked = [(dataset, study.ranked(dataset)) for dataset in study.datasets]
     done = [(dataset, methods[0]) for dataset, methods in ranked if methods]
     if not study.side_by_side or len(done) <= _MOST_SIDE_BY_SIDE:
         return done
-    return [] if study.ranks(study.headline) else done[:_MOST_SIDE_BY_SIDE]
+    return [] if study.ranks else done[:_MOST_SIDE_BY_SIDE]
 
 
 def findings(study: Outline) -> list[list[str]]:
@@ -38,7 +38,7 @@ def summary(study: Outline, datasets: list[tuple[DatasetInfo, str]], overall: bo
     for dataset, best in datasets:
         for topic in study.topics:
             lines[topic.section] = sentences(lines[topic.section], *topic.summary(dataset, best))
-    if overall and not any(study.ranked(one.name, study.headline) for one in study.datasets):
+    if overall and not any(study.ranked(one) for one in study.datasets):
         lines[Section.ANSWER] = f"There is no finding: {_why_none(study)}."
     return {section: line for section, line in lines.items() if line}
 

@@ -58,10 +58,8 @@ def spelled_out(metric: Metric) -> str:
 
 def glossary(study: Study) -> list[tuple[str, str]]:
     """Each metric with its meaning, the main ones first."""
-    analysis = study.analysis
-    others = [metric for metric in analysis.metrics if metric not in analysis.prominent]
     terms = [_HELD_OUT] if study.held_out else []
-    for metric in [*analysis.prominent, *others]:
+    for metric in study.analysis.by_prominence:
         in_full = _IN_FULL.get(metric.name, metric.label)
         term = metric.heading if in_full == metric.label else f"{metric.heading}: {in_full}"
         if metric.name in _MEANINGS:

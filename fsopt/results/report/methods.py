@@ -32,7 +32,7 @@ def _runs(seeds: list[int]) -> str:
 
 
 def _paired_tests(study: Outline) -> Iterator[str]:
-    if len(study.rows("comparisons")):
+    if study.has("comparisons"):
         yield (
             f"Methods were compared in pairs by {study.paired_test}. P-values are two-sided, "
             f"Holm-adjusted over the pairs of one {study.unit} and metric, and called significant "

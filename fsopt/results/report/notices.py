@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from fsopt.results.manifest import MOST_DRAWN_DATASETS
 from fsopt.results.report.outline import Outline
 from fsopt.results.report.study import (
-    MOST_DRAWN_DATASETS,
     MOST_DRAWN_METHODS,
     MOST_PANELLED_DATASETS,
     MOST_TABLED_DATASETS,
@@ -50,7 +50,7 @@ def notices(study: Outline) -> Iterator[Notice]:
     for name, needs in ("feature_frequency", study.selecting), ("final_models", study.sound):
         if name in expected and not needs:
             expected.remove(name)
-    missing = [name for name in expected if study.rows(name).empty and name not in study.withheld]
+    missing = [name for name in expected if not study.has(name) and name not in study.withheld]
     missing += [row.table for row in study.records("missing_tables")]
     if absent := listed((f"{name}.csv" for name in dict.fromkeys(missing)), 10):
         yield "Missing tables.", f"This page leaves out what rests on {absent}.", []

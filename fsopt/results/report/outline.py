@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.sheet import Drawing, house_style
-from fsopt.results.report.study import MOST_DRAWN_DATASETS, Study
+from fsopt.results.report.study import Study
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import TITLES, Section, Topic, topics_in
 from fsopt.wording import counted
@@ -36,12 +36,6 @@ class Outline(Study):
             for table in topic.tables():
                 yield replace(table, topic=at)
 
-    @property
-    def drawn_datasets(self) -> list[DatasetInfo]:
-        """Those that get figures of their own."""
-        apart = len(self.datasets) == 1 or not self.side_by_side
-        return self.datasets[:MOST_DRAWN_DATASETS] if apart else []
-
     def drawings(
         self, datasets: list[DatasetInfo] | None = None, overall: bool = True
     ) -> list[Drawing]:
@@ -50,7 +44,7 @@ class Outline(Study):
         with house_style():
             for at, topic in enumerate(self.topics if overall else ()):
                 drawn += (replace(one, topic=at) for one in topic.overall_figures())
-            for dataset in self.drawn_datasets if datasets is None else datasets:
+            for dataset in self.manifest.drawn_datasets if datasets is None else datasets:
                 for at, topic in enumerate(self.topics):
                     found = topic.figures(dataset)
                     drawn += (replace(one, topic=at, dataset=dataset.name) for one in found)

@@ -100,11 +100,10 @@ class _Tables:
 
 def _estimates(study: Outline) -> dict[str, str]:
     """What each result is called, where a table with a test file has two."""
-    twinned = {dataset.development_of for dataset in study.datasets}
     return {
         dataset.name: dataset.estimate_name
         for dataset in study.datasets
-        if dataset.development_of or dataset.name in twinned
+        if dataset.development_of or study.searched_before(dataset)
     }
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,11 @@ from fsopt.results.report import words
 from fsopt.results.report.colours import colour_at
 from fsopt.results.roles import forced, is_baseline
 
-MOST_DRAWN_DATASETS = 6
 MOST_TABLED_DATASETS = 30
 MOST_PANELLED_DATASETS = 96
 MOST_DRAWN_METHODS = 30
 _OPPOSITE = {"better": "worse", "worse": "better", "tie": "tie"}
+_NO_ROWS = pd.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Score:
     ci_high: float = math.nan
     median: float = math.nan
     seeds: int = 0
+
+    @classmethod
+    def of(cls, row: Any, column: str = "mean") -> "Score":
+        """From a table's row that has an interval."""
+        return cls(getattr(row, column), ci_low=row.ci_low, ci_high=row.ci_high)
 
 
 Column = tuple[str, Callable[[Score], str]]
@@ -61,8 +67,8 @@ class Study:
         self.manifest, self.datasets = manifest, manifest.datasets
         self.analysis, self._usual = with_headline(analysis, manifest), analysis.headline
         self.headline, self.held_out = self.analysis.headline, analysis.held_out
-        if self.headline != self._usual:
-            self.headline_text = words.number  # type: ignore[method-assign]
+        self.tabled_datasets = self.datasets[:MOST_TABLED_DATASETS]
+        """Those that get the longer tables."""
         self.unit, self.side_by_side = manifest.unit, manifest.side_by_side
         self.labels = [method.label for method in manifest.methods]
         self.styles = {label: at for at, label in enumerate(self.labels)}
@@ -77,6 +83,8 @@ class Study:
         self.forced = {method.label: forced(method) for method in manifest.methods}
         self._tables = {name: frame for name, frame in tables.items() if len(frame)}
         self._places: dict[tuple[str, int], dict[Any, np.ndarray]] = {}
+        self._merits: dict[tuple[str, str], dict[str, float]] = {}
+        self._comparisons: dict[str, list[Any]] = {}
         self._scores = {
             (r.dataset, r.method, r.metric): Score(
                 r.mean, r.sd, r.ci_low, r.ci_high, r.median, r.seeds
@@ -84,10 +92,14 @@ class Study:
             for r in self.records("summary")
         }
 
+    def has(self, table: str) -> bool:
+        """Whether the table is there, with any rows."""
+        return table in self._tables
+
     def rows(self, table: str, *keys: str) -> pd.DataFrame:
         """A table, or its rows for a dataset, or for a dataset and a method. Empty if absent."""
-        frame = self._tables.get(table, pd.DataFrame())
-        if frame.empty or not keys:
+        frame = self._tables.get(table, _NO_ROWS)
+        if frame is _NO_ROWS or not keys:
             return frame
         if (table, len(keys)) not in self._places:
             by = ["dataset", "method"] if len(keys) == 2 else "dataset"
@@ -98,7 +110,11 @@ class Study:
         return frame.iloc[places[0] : places[-1] + 1] if together else frame.take(places)
 
     def records(self, table: str, *keys: str) -> list[Any]:
-        return list(self.rows(table, *keys).itertuples(index=False))
+        return list(self.rows(table, *keys).itertuples(index=False)) if self.has(table) else []
+
+    def rows_by_method(self, table: str, dataset: DatasetInfo) -> dict[str, pd.DataFrame]:
+        """Of the methods that have any, in the spec's order."""
+        return {m: rows for m in self.labels if len(rows := self.rows(table, dataset.name, m))}
 
     def whole_seeds(self, table: str, dataset: DatasetInfo, method: str) -> pd.DataFrame:
         """The rows that the summary rests on: those of seeds with every fold finished."""
@@ -114,39 +130,61 @@ class Study:
         """The methods that have a whole seed, in the spec's order."""
         return [m for m in self.labels if self.score(dataset, m, self._usual).seeds]
 
-    def ranked(self, dataset: str, metric: str) -> list[str]:
-        """The sound methods that have a value, best first."""
-        merits = {method: self._merit(dataset, method, metric) for method in self.sound}
-        return sorted((m for m in merits if not math.isnan(merits[m])), key=lambda m: -merits[m])
+    def ranked(self, dataset: DatasetInfo) -> list[str]:
+        """The sound methods that have a value of the headline metric, best first."""
+        return list(self._merits_of(dataset, self.headline))
 
-    def leaders(self, dataset: str, metric: str) -> list[str]:
+    def leaders(self, dataset: DatasetInfo, metric: str = "") -> list[str]:
         """The methods with the best mean. With no rival, or only leaky ones, there is none."""
-        ranked = self.ranked(dataset, metric)
-        merits = [self._merit(dataset, method, metric) for method in ranked]
-        level = [math.isclose(value, merits[0], rel_tol=1e-14) for value in merits]
-        return ranked[: sum(level)] if len(ranked) > 1 else []
+        merits = self._merits_of(dataset, metric or self.headline)
+        if len(merits) < 2:
+            return []
+        best = max(merits.values())
+        return [method for method in merits if math.isclose(merits[method], best, rel_tol=1e-14)]
 
-    def _merit(self, dataset: str, method: str, metric: str) -> float:
-        return float(
-            self.analysis[metric].merit(np.array(self.score(dataset, method, metric).mean))
-        )
+    def _merits_of(self, dataset: DatasetInfo, metric: str) -> dict[str, float]:
+        """By method, best first."""
+        if (dataset.name, metric) not in self._merits:
+            means = np.array([self.score(dataset.name, one, metric).mean for one in self.sound])
+            merits = zip(self.sound, self.analysis[metric].merit(means).tolist(), strict=True)
+            known = [(method, merit) for method, merit in merits if not math.isnan(merit)]
+            self._merits[dataset.name, metric] = dict(sorted(known, key=lambda item: -item[1]))
+        return self._merits[dataset.name, metric]
 
-    def verdicts(self, dataset: str, metric: str, method: str) -> dict[str, tuple[str, Any]]:
+    def foremost(
+        self, methods: Iterable[str], most: int, dataset: DatasetInfo | None = None
+    ) -> list[str]:
+        """In their own order. Of too many: the first, and the best on the dataset or on all."""
+        methods = list(methods)
+        ranked = self.ranked(dataset) if dataset else [row.method for row in self.ranks]
+        wanted = list(dict.fromkeys([*methods[:1], *(m for m in ranked if m in methods), *methods]))
+        return [method for method in methods if method in wanted[:most]]
+
+    def verdicts(self, dataset: DatasetInfo, method: str) -> dict[str, tuple[str, Any]]:
         """By rival: whether `method` is better, worse, a tie or untested (""), and the test."""
         found = {}
-        for row in self.comparisons(dataset, metric):
+        for row in self.comparisons(dataset):
             if row.method == method:
                 found[row.versus] = (row.verdict if row.verdict in _OPPOSITE else "", row)
             elif row.versus == method:
                 found[row.method] = (_OPPOSITE.get(row.verdict, ""), row)
         return {rival: found[rival] for rival in self.sound if rival in found}
 
-    def comparisons(self, dataset: str, metric: str) -> list[Any]:
-        return _of_metric(self.rows("comparisons", dataset), metric)
+    def comparisons(self, dataset: DatasetInfo) -> list[Any]:
+        """The paired tests of the headline metric."""
+        if dataset.name not in self._comparisons:
+            self._comparisons[dataset.name] = self._of_headline("comparisons", dataset.name)
+        return self._comparisons[dataset.name]
 
-    def ranks(self, metric: str) -> list[Any]:
-        """Best first."""
-        return sorted(_of_metric(self.rows("ranks"), metric), key=lambda row: row.mean_rank)
+    @cached_property
+    def ranks(self) -> list[Any]:
+        """By the headline metric over all datasets, best first."""
+        return sorted(self._of_headline("ranks"), key=lambda row: row.mean_rank)
+
+    def _of_headline(self, table: str, *keys: str) -> list[Any]:
+        if (rows := self.rows(table, *keys)).empty:
+            return []
+        return list(rows[rows["metric"] == self.headline].itertuples(index=False))
 
     def metric_name(self, metric: str) -> str:
         return self.analysis[metric].heading
@@ -155,8 +193,11 @@ class Study:
         """The name within a sentence."""
         return self.analysis[metric].label
 
+    def headline_text(self, value: float) -> str:
+        return self.usual_text(value) if self.headline == self._usual else words.number(value)
+
     @staticmethod
-    def headline_text(value: float) -> str:
+    def usual_text(value: float) -> str:
         """A task may give its usual headline another form."""
         return words.number(value)
 
@@ -185,7 +226,3 @@ class Study:
             words.SIMULATED if any(dataset.simulated for dataset in datasets) else "",
             words.LEAKY if set(self.leaky) & set(methods) else "",
         )
-
-
-def _of_metric(rows: pd.DataFrame, metric: str) -> list[Any]:
-    return [] if rows.empty else list(rows[rows["metric"] == metric].itertuples(index=False))

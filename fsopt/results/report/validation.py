@@ -28,7 +28,6 @@ class Validation(Outline):
         self._of_task, self.model = of_task, self.frozen
         (self.cohort,), (self.method,) = self.datasets, self.labels
         self.withheld = of_task.withheld
-        self.headline_text = of_task.headline_text  # type: ignore[method-assign]
         topics: list[Topic] = [Transport(self), FrozenPanel(self)]
         topics += [topic for topic in of_task.topics if topic.in_validation]
         self.topics = sorted(topics, key=lambda topic: (topic.section, topic.order))
@@ -36,6 +35,9 @@ class Validation(Outline):
     @property
     def scope(self) -> str:
         return f"External validation of a frozen model, on {counted(self.cohort.rows, 'row')}"
+
+    def headline_text(self, value: float) -> str:
+        return self._of_task.headline_text(value)
 
     def design(self, runs: str) -> Iterator[str]:
         yield (
@@ -67,10 +69,7 @@ class Transport(_OfFrozenModel):
 
     def tables(self) -> Iterator[Exhibit]:
         study, rows = self.study, []
-        others = [
-            metric for metric in study.analysis.metrics if metric not in study.analysis.prominent
-        ]
-        for metric in [*study.analysis.prominent, *others]:
+        for metric in study.analysis.by_prominence:
             found = study.score(study.cohort.name, study.method, metric.name)
             if found.seeds:
                 both = found, self._in_development(metric.name)
@@ -100,7 +99,7 @@ class Transport(_OfFrozenModel):
     def methods(self) -> Iterator[str]:
         unit = "subjects" if self.study.cohort.subjects else "rows"
         yield f"The 95% intervals come from a jackknife over {unit}."
-        if len(self.study.rows("calibration")):
+        if self.study.has("calibration"):
             yield "The model's own risks were set against the outcomes, in groups of equal size."
         yield "Each feature was compared with its summaries in the development rows."
 

@@ -13,17 +13,12 @@ from fsopt.algorithms.screens.meta_analysis import benjamini_hochberg
 from fsopt.results.frames import Block, text
 from fsopt.results.metrics import ratio
 from fsopt.results.statistics.association import association, level_counts
+from fsopt.slabs import slabs
 
 Levels = dict[int, tuple[str, ...]]
 COMPARISON = "n mean sd count share test statistic p_value p_adjusted"
 MOST_LEVELS = 12
 """More levels may be names or numbers that identify subjects, and so are not listed."""
-_COLUMNS_AT_ONCE = 2048
-
-
-def _slabs(X: np.ndarray) -> list[np.ndarray]:
-    """Some columns at a time, so that no temporary array is as large as a wide table."""
-    return np.array_split(X, 1 + X.shape[1] // _COLUMNS_AT_ONCE, axis=1)
 
 
 def unit_means(X: np.ndarray, unit: np.ndarray) -> np.ndarray:
@@ -31,13 +26,13 @@ def unit_means(X: np.ndarray, unit: np.ndarray) -> np.ndarray:
     order = np.argsort(unit, kind="stable")
     starts = np.flatnonzero(np.diff(unit[order], prepend=-1))
     means = np.empty((len(starts), X.shape[1]))
-    for slab, own in zip(_slabs(X), _slabs(means), strict=True):
-        ordered = slab[order]
+    for columns in slabs(X.shape[1], len(X)):
+        ordered = X[order, columns]
         counts = np.add.reduceat(~np.isnan(ordered), starts, dtype=np.intp)
         # Measured from the largest value, so that a constant stays exactly constant.
         top = np.fmax.reduceat(ordered, starts)
         sums = np.add.reduceat(np.nan_to_num(ordered - top[unit[order]]), starts)
-        own[:] = top + ratio(sums, counts)
+        means[:, columns] = top + ratio(sums, counts)
     return means
 
 
@@ -140,7 +135,8 @@ def compare_groups(
 
 def _moments(X: np.ndarray, group: np.ndarray, count: int) -> Sequence[np.ndarray]:
     """Count, mean and variance, each as groups by columns."""
-    parts = [_slab_moments(slab, group, count) for slab in _slabs(X)]
+    some_columns = slabs(X.shape[1], len(X)) or [slice(0)]
+    parts = [_slab_moments(X[:, columns], group, count) for columns in some_columns]
     return [np.hstack(moment) for moment in zip(*parts, strict=True)]
 
 

@@ -8,5 +8,5 @@ from fsopt.tasks.common.reporting.held_out import COMMON_TOPICS, HeldOutOutline
 class Report(HeldOutOutline):
     topic_kinds = topics_in(COMMON_TOPICS, f"{__package__}.topics")
     expected = ("predictions", "feature_frequency", "groups", "final_models")
-    skill = "mcc"
-    headline_text = staticmethod(percent)
+    skills = ("mcc", "auc")
+    usual_text = staticmethod(percent)

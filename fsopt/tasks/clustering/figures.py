@@ -12,7 +12,6 @@ from fsopt.results.report.figures.marks import (
     draw_bars,
     draw_points,
     drawn_methods,
-    foremost,
 )
 from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import Study
@@ -23,8 +22,7 @@ _MOST_FOLLOWED_UP, _MOST_FEATURES, _MOST_CLUSTER_KEYS = 4, 25, 30
 
 def followed_up(study: Study, dataset: DatasetInfo) -> list[str]:
     """The methods whose clusters are drawn."""
-    ranked = study.ranked(dataset.name, study.headline)
-    return foremost(drawn_methods(study, dataset), ranked, _MOST_FOLLOWED_UP)
+    return study.foremost(drawn_methods(study, dataset), _MOST_FOLLOWED_UP, dataset)
 
 
 def pca_figure(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Drawing]:

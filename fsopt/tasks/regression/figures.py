@@ -15,8 +15,8 @@ from fsopt.results.report.figures.marks import (
     column_labels,
     draw_heat,
     draw_points,
+    first_and_best,
     held_out_rows,
-    paneled,
 )
 from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import Study
@@ -27,7 +27,7 @@ _MOST_NUMBERED = 16
 
 def estimate_figures(study: Study, dataset: DatasetInfo) -> Iterator[Drawing]:
     if found := held_out_rows(study, dataset):
-        yield from _estimates(study, dataset, *paneled(study, dataset, found))
+        yield from _estimates(study, dataset, *first_and_best(study, dataset, found))
 
 
 def _estimates(

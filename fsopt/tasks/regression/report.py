@@ -7,4 +7,4 @@ from fsopt.tasks.common.reporting.held_out import COMMON_TOPICS, HeldOutOutline
 class Report(HeldOutOutline):
     topic_kinds = topics_in(COMMON_TOPICS, f"{__package__}.topics")
     expected = ("predictions", "feature_frequency", "correlations", "final_models")
-    skill, baseline = "r2", "predicting the mean"
+    skills, baseline = ("r2",), "predicting the mean"

@@ -7,4 +7,4 @@ from fsopt.tasks.common.reporting.held_out import COMMON_TOPICS, HeldOutOutline
 class Report(HeldOutOutline):
     topic_kinds = topics_in(COMMON_TOPICS, f"{__package__}.topics")
     expected = ("predictions", "feature_frequency", "final_models")
-    skill = "c_index"
+    skills = ("c_index",)

@@ -1,5 +1,6 @@
 """Figures over several datasets."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,13 +8,12 @@ import numpy as np
 from matplotlib.lines import Line2D
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.colours import INK
+from fsopt.results.report.colours import FAINT, INK
 from fsopt.results.report.figures.labels import fitted, line_count, text_width
 from fsopt.results.report.figures.marks import (
     band_words,
     draw_boxes,
     draw_lines,
-    foremost,
     line_keys,
 )
 from fsopt.results.report.figures.search import (
@@ -29,16 +29,8 @@ from fsopt.results.report.words import p_equals, sentences
 from fsopt.results.statistics.adjust import LEVEL
 from fsopt.wording import counted
 
-_PANELS_A_PAGE, _BOXES_A_PAGE = 16, 200
+_PANELS_A_LINE, _PANELS_A_PAGE, _BOXES_A_PAGE = 4, 16, 200
 _MOST_COLOURED, _COLOURED_OF_MANY = 10, 6
-
-
-def _ranked(study: Study) -> list[str]:
-    return [row.method for row in study.ranks(study.headline)]
-
-
-def _drawn_methods(study: Study) -> list[str]:
-    return foremost(study.labels, _ranked(study), MOST_DRAWN_METHODS)
 
 
 def _pages(
@@ -47,24 +39,26 @@ def _pages(
     datasets = study.manifest.distinct_datasets[:MOST_PANELLED_DATASETS]
     done = [dataset for dataset in datasets if len(study.rows(table, dataset.name))]
     if len(done) > most:  # Whole lines of panels, spread evenly over the pages.
-        most = 4 * -(-len(done) // (4 * -(-len(done) // most)))
+        pages = math.ceil(len(done) / most)
+        most = _PANELS_A_LINE * math.ceil(len(done) / pages / _PANELS_A_LINE)
     for page, start in enumerate(range(0, len(done), most), 1):
         yield f"{name}-{page}" if len(done) > most else name, done[start : start + most]
 
 
 def convergence_figures(study: Study) -> Iterator[Drawing]:
     searching = set(study.rows("curves").get("method", []))
-    methods = [method for method in _drawn_methods(study) if method in searching]
+    drawn = study.foremost(study.labels, MOST_DRAWN_METHODS)
+    methods = [method for method in drawn if method in searching]
     for alike in by_loss(study, methods, sized=True):
         yield from _convergence_pages(study, alike)
 
 
 def _convergence_pages(study: Study, methods: list[str]) -> Iterator[Drawing]:
     most = _MOST_COLOURED if len(methods) <= _MOST_COLOURED else _COLOURED_OF_MANY
-    coloured = foremost(methods, _ranked(study), most)
+    coloured = study.foremost(methods, most)
     keys = line_keys(coloured, (study.styles[method] for method in coloured))
     if coloured != methods:
-        keys.append((Line2D([], [], color="#D0D5DB"), "Other methods"))
+        keys.append((Line2D([], [], color=FAINT), "Other methods"))
     for name, datasets in _pages(study, "curves", "convergence", _PANELS_A_PAGE):
         y, caption = convergence_words(study, datasets)
         titles = [dataset.title if len(datasets) > 1 else "" for dataset in datasets]
@@ -77,8 +71,8 @@ def _convergence_pages(study: Study, methods: list[str]) -> Iterator[Drawing]:
 
 
 def boxes(study: Study) -> Iterator[Drawing]:
-    methods = _drawn_methods(study)
-    most = min(_BOXES_A_PAGE // len(methods) // 4 * 4, _PANELS_A_PAGE)
+    methods = study.foremost(study.labels, MOST_DRAWN_METHODS)
+    most = min(_BOXES_A_PAGE // len(methods) // _PANELS_A_LINE * _PANELS_A_LINE, _PANELS_A_PAGE)
     job = "test folds" if study.held_out else "seeds"
     for name, datasets in _pages(study, "metrics", "box_plots", most):
         x = axis_name(study, study.headline, datasets)
@@ -102,7 +96,7 @@ def cliques(ranks: np.ndarray, difference: float) -> list[tuple[int, int]]:
 
 def critical_difference(study: Study) -> Iterator[Drawing]:
     """Demsar's diagram."""
-    everyone = study.ranks(study.headline)
+    everyone = study.ranks
     if not (shown := everyone[:MOST_DRAWN_METHODS]):
         return
     best, ranks = shown[0], np.array([row.mean_rank for row in shown])
@@ -111,7 +105,7 @@ def critical_difference(study: Study) -> Iterator[Drawing]:
     groups = cliques(ranks, best.critical_difference if differ else np.inf)
     wide = len(shown) > 10 or text_width(fitted((row.method for row in shown), 2)) > 0.65
     labels = fitted([f"{row.method} ({row.mean_rank:.2f})" for row in shown], 1.9)
-    half, pitch = -(-len(shown) // 2), 0.125 * line_count(labels) + 0.04
+    half, pitch = math.ceil(len(shown) / 2), 0.125 * line_count(labels) + 0.04
     first_label = 0.62 + 0.07 * len(groups)
     height = first_label + pitch * (half - 0.5)
     sheet = Sheet(study.datasets, rows=[""], row_height=height, wide=wide, below=0)
@@ -126,7 +120,7 @@ def critical_difference(study: Study) -> Iterator[Drawing]:
 
     thin: dict[str, Any] = {"color": INK, "linewidth": 0.7, "clip_on": False}
     panel.plot([place(1), place(len(everyone))], [0.42, 0.42], **thin)
-    for rank in range(1, len(everyone) + 1, -(-len(everyone) // 15)):
+    for rank in range(1, len(everyone) + 1, math.ceil(len(everyone) / 15)):
         panel.plot([place(rank)] * 2, [0.38, 0.42], **thin)
         panel.text(place(rank), 0.35, str(rank), ha="center")
     ruler = f"Critical difference {best.critical_difference:.2f}"

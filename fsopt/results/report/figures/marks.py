@@ -17,7 +17,16 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.colours import BLUE, FIRST_FOR_CLASSES, INK, colour_at
+from fsopt.results.report.colours import (
+    BLUE,
+    FAINT,
+    FIRST_FOR_CLASSES,
+    GRID,
+    INK,
+    SOFT,
+    STRIPE,
+    colour_at,
+)
 from fsopt.results.report.figures.labels import fitted, text_width
 from fsopt.results.report.figures.sheet import Sheet
 from fsopt.results.report.study import MOST_DRAWN_METHODS, Study
@@ -26,18 +35,17 @@ Curve = tuple[np.ndarray, np.ndarray]
 """Places along x, and three rows of y: the lower quartile, the centre and the upper quartile."""
 
 MARKERS = "os^DvPX*<>"
-REFERENCE: dict[str, Any] = {"color": "#55606E", "linewidth": 0.7, "linestyle": (0, (3, 2))}
+REFERENCE: dict[str, Any] = {"color": SOFT, "linewidth": 0.7, "linestyle": (0, (3, 2))}
 _DASHES = ["-", (0, (4, 1.5)), (0, (1.5, 1))]
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 MOST_POINTS = 2000
-_MOST_IN_ONE_PANEL, _MOST_WITH_BANDS = 6, 4
+_MOST_IN_ONE_PANEL, MOST_WITH_BANDS = 6, 4
 
 
 def drawn_methods(study: Study, dataset: DatasetInfo) -> list[str]:
     """Those with results, in the spec's order; of too many, the first and the best."""
-    ranked = study.ranked(dataset.name, study.headline)
-    done = [method for method in study.labels if len(study.rows("metrics", dataset.name, method))]
-    return foremost(done or study.scored(dataset.name), ranked, MOST_DRAWN_METHODS)
+    done = list(study.rows_by_method("metrics", dataset))
+    return study.foremost(done or study.scored(dataset.name), MOST_DRAWN_METHODS, dataset)
 
 
 def held_out_rows(study: Study, dataset: DatasetInfo) -> dict[str, pd.DataFrame]:
@@ -46,18 +54,13 @@ def held_out_rows(study: Study, dataset: DatasetInfo) -> dict[str, pd.DataFrame]
     return {m: rows for m in methods if len(rows := study.whole_seeds("predictions", dataset, m))}
 
 
-def paneled(
+def first_and_best(
     study: Study, dataset: DatasetInfo, found: dict[str, pd.DataFrame], most: int = 12
 ) -> tuple[dict[str, pd.DataFrame], str]:
-    """Those that get a panel each, and words for the caption if that is not all."""
-    few = foremost(list(found), study.ranked(dataset.name, study.headline), most)
+    """Those that are drawn, and words for the caption if that is not all."""
+    few = study.foremost(found, most, dataset)
     words = f"Of {len(found)} methods, the first and the best." if len(few) < len(found) else ""
     return {method: found[method] for method in few}, words
-
-
-def foremost(methods: list[str], ranked: list[str], most: int) -> list[str]:
-    wanted = list(dict.fromkeys([*methods[:1], *(m for m in ranked if m in methods), *methods]))
-    return [method for method in methods if method in wanted[:most]]
 
 
 def power_of_ten(power: int) -> str:
@@ -108,17 +111,22 @@ def line_keys(labels: Iterable[str], styles: Iterable[int] = ()) -> list[tuple[A
     return [(Line2D([], [], **line_style(at)), label) for label, at in pairs]
 
 
+def plain_curve(rows: pd.DataFrame, x: str, y: str) -> Curve:
+    """A line with no band."""
+    return rows[x].to_numpy(), np.tile(rows[y].to_numpy(float), (3, 1))
+
+
 def draw_lines(
     panel: Axes, curves: dict[int, Curve], behind: Sequence[Curve] = (), linear: bool = False
 ) -> None:
     """`curves` are by style. Those `behind` are grey."""
-    banded = len(curves) <= _MOST_WITH_BANDS
+    banded = len(curves) <= MOST_WITH_BANDS
     shown = [y if banded else y[1] for _, y in curves.values()] + [y[1] for _, y in behind]
     scale = Scale([] if linear else shown)
     if behind:
         joined = [np.c_[x, scale(y[1])] for x, y in behind]
         gap = np.full((1, 2), np.nan)
-        panel.plot(*np.vstack([p for line in joined for p in (line, gap)]).T, c="#D0D5DB", lw=0.6)
+        panel.plot(*np.vstack([p for line in joined for p in (line, gap)]).T, c=FAINT, lw=0.6)
     for at, (x, y) in curves.items():
         low, centre, high = scale(y)
         if banded:
@@ -161,7 +169,7 @@ def line_sheet(
 
 
 def band_words(lines: int) -> str:
-    return "A band spans the quartiles." if lines <= _MOST_WITH_BANDS else ""
+    return "A band spans the quartiles." if lines <= MOST_WITH_BANDS else ""
 
 
 def tint(colours: Any) -> np.ndarray:
@@ -210,7 +218,7 @@ def draw_boxes(panel: Axes, study: Study, by_method: dict[str, np.ndarray]) -> N
     scale.label(panel.xaxis, 4)
     if len(samples) > 8:  # Stripes lead the eye from a name to its box.
         for row in range(1, len(samples), 2):
-            panel.axhspan(row - 0.5, row + 0.5, color="#F3F6F9", linewidth=0, zorder=0)
+            panel.axhspan(row - 0.5, row + 0.5, color=STRIPE, linewidth=0, zorder=0)
 
 
 def column_labels(names: Iterable[str], inches: float) -> tuple[list[str], int, float]:
@@ -228,8 +236,8 @@ def draw_heat(
     size: int = 6,
 ) -> None:
     """Values from 0 to 1, or from -1 if signed."""
-    colours = colormaps["RdBu_r" if signed else "Blues"].with_extremes(bad="#EEEEEE")
-    rows, columns = (np.arange(size + 1) - 0.5 for size in values.shape)
+    colours = colormaps["RdBu_r" if signed else "Blues"].with_extremes(bad=GRID)
+    rows, columns = (np.arange(length + 1) - 0.5 for length in values.shape)
     least = -1 if signed else 0
     panel.pcolormesh(columns, rows, values, cmap=colours, vmin=least, vmax=1, ec="w", lw=0.3)
     for row, line in enumerate(texts):

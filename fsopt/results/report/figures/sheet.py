@@ -1,6 +1,7 @@
 """A figure's frame: panels laid out in inches from measured labels, so it is drawn only once."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 from fsopt.results.manifest import SIMULATED_SUFFIX, DatasetInfo
-from fsopt.results.report.colours import INK
+from fsopt.results.report.colours import GRID, INK, SOFT, WARNING
 from fsopt.results.report.figures.labels import (
     STEPS,
     SpacedTicks,
@@ -53,7 +54,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "grid.color": "#E4E8EC",
+    "grid.color": GRID,
     "grid.linewidth": 0.5,
     "lines.linewidth": 1.1,
     "lines.markersize": 3,
@@ -131,8 +132,8 @@ class Sheet:
         legend: Sequence[tuple[Artist, str]] = (),
     ) -> None:
         """`below` is the room for each panel's x ticks, and `right` that beside it."""
-        lines = -(-len(titles) // (columns or (5 if len(titles) > 16 else 4)))
-        columns = -(-len(titles) // lines)
+        lines = math.ceil(len(titles) / (columns or (5 if len(titles) > 16 else 4)))
+        columns = math.ceil(len(titles) / lines)
         self.wide = columns > 1 if wide is None else wide
         self.width = width = PAGE if self.wide else COLUMN
         self._simulated = any(dataset.simulated for dataset in datasets)
@@ -146,7 +147,7 @@ class Sheet:
         above = LINE * line_count(titles) + 0.06
         keys = fitted([label for _, label in legend], 2.9)
         key_columns = max(int((width - 2 * _PAD) / (text_width(keys) + 0.48)), 1)
-        key_lines = -(-len(keys) // key_columns)
+        key_lines = math.ceil(len(keys) / key_columns)
         key_height = key_lines * (LINE * line_count(keys) + 0.025)
         bottom = _PAD + (_AXIS_LABEL if x else 0) + key_height + (0.06 if keys else 0)
         top = _PAD + LINE
@@ -187,7 +188,7 @@ class Sheet:
         if legend:
             handles = [handle for handle, _ in legend]
             options = {"frameon": False, "labelspacing": 0.35, "columnspacing": 1.2}
-            even = -(-len(keys) // key_lines)
+            even = math.ceil(len(keys) / key_lines)
             self.figure.legend(handles, keys, loc="lower center", ncols=even, **options)
 
     def add(self, left: float, bottom: float, width: float, height: float) -> Axes:
@@ -211,10 +212,10 @@ class Sheet:
         y = self.height - _PAD
         if len(datasets) == 1:
             name = datasets[0].title.replace(SIMULATED_SUFFIX, "")
-            self._text(_PAD, y, fitted([name], self.width - 1.2, 1)[0], va="top", color="#55606E")
+            self._text(_PAD, y, fitted([name], self.width - 1.2, 1)[0], va="top", color=SOFT)
         if self._simulated:
             text = "Simulated data" if all(d.simulated for d in datasets) else "Some simulated data"
-            self._text(self.width - _PAD, y, text, ha="right", va="top", color="#A34700")
+            self._text(self.width - _PAD, y, text, ha="right", va="top", color=WARNING)
 
     def finish(
         self, name: str, title: str, caption: str, shows_subjects: bool = False, beside: str = ""

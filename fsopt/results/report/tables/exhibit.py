@@ -1,5 +1,6 @@
 """A table for reading: plain text in cells, which each format escapes in its own way."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -67,8 +68,8 @@ class Exhibit:
         widths = self.widths
         keys, rest = list(range(self.keys)), range(self.keys, len(widths))
         room = max(characters - sum(widths[: self.keys]), characters // 2)
-        parts = 1 if self.ends_in_text else -(-sum(widths[self.keys :]) // room)
-        step = -(-len(rest) // parts)
+        parts = 1 if self.ends_in_text else math.ceil(sum(widths[self.keys :]) / room)
+        step = math.ceil(len(rest) / parts)
         return [keys + list(rest[at : at + step]) for at in range(0, len(rest), step)]
 
     def is_text(self, column: int) -> bool:

@@ -52,7 +52,7 @@ def _rows(study: Study, columns: list[Column], dataset: DatasetInfo) -> Rows:
         text = form(study.score(dataset.name, method, metric or study.headline))
         return bold_if(method in leaders.get(metric, ()), text)
 
-    leaders = {metric: study.leaders(dataset.name, metric) for metric, _ in columns if metric}
+    leaders = {metric: study.leaders(dataset, metric) for metric, _ in columns if metric}
     if not study.selecting:
         leaders.pop(SIZE.name, None)
     return [[m, *(cell(m, *column) for column in columns)] for m in study.scored(dataset.name)]
@@ -66,12 +66,12 @@ def means(study: Study) -> Exhibit:
     groups = []
     for dataset in done:
         scores = {method: study.score(dataset.name, method, metric) for method in methods}
-        leaders = study.leaders(dataset.name, metric)
+        leaders = study.leaders(dataset)
         means = [bold_if(method in leaders, form(score.mean)) for method, score in scores.items()]
         spreads = [form(score.sd) for score in scores.values()]
         groups.append(headed(dataset.title, [["Mean", *means], ["SD", *spreads]]))
     note = sentences("Over seeds.", _BOLD if len(study.sound) > 1 else "")
-    if ranks := study.ranks(metric):
+    if ranks := study.ranks:
         best, by_method = ranks[0], {row.method: row for row in ranks}
         footer = [["+/=/-", ""], ["Mean rank", ""], ["Rank", ""]]
         for method in methods:

@@ -49,7 +49,7 @@ def stability(study: Study) -> Exhibit:
             [
                 method,
                 tenths(study.score(dataset.name, method, "n_features").mean),
-                mean_and_interval(Score(row.stability, ci_low=row.ci_low, ci_high=row.ci_high)),
+                mean_and_interval(Score.of(row, "stability")),
                 f"{row.jobs:,}",
             ]
             for method in study.selecting
@@ -122,8 +122,7 @@ def details(study: Study, name: str, key: str, value: str, title: str) -> Exhibi
     def rows_of(dataset: DatasetInfo) -> Rows:
         return [
             [method, str(label), *map(number, values.quantile([0.5, 0, 1]))]
-            for method in study.labels
-            if len(found := study.rows(name, dataset.name, method))
+            for method, found in study.rows_by_method(name, dataset).items()
             for label, values in found.groupby(key, observed=True)[value]
         ]
 

@@ -21,7 +21,7 @@ def p_values(study: Study) -> Iterator[Exhibit]:
     if len(study.sound) < 2:
         return
     first, *rivals = study.sound
-    done = [(d, v) for d in study.datasets if (v := study.verdicts(d.name, study.headline, first))]
+    done = [(d, v) for d in study.datasets if (v := study.verdicts(d, first))]
     kinds = [("p_values", "p_adjusted", "Holm-adjusted")]
     if study.side_by_side:
         kinds.append(("p_values_unadjusted", "p_value", "Unadjusted"))
@@ -44,7 +44,7 @@ def p_values(study: Study) -> Iterator[Exhibit]:
 
 
 def difference(row: Any) -> str:
-    return mean_and_interval(Score(row.difference, ci_low=row.ci_low, ci_high=row.ci_high))
+    return mean_and_interval(Score.of(row, "difference"))
 
 
 def pairs(study: Study) -> Exhibit:
@@ -52,9 +52,8 @@ def pairs(study: Study) -> Exhibit:
     too_many = math.comb(len(study.sound), 2) > _MOST_PAIRS
 
     def rows_of(dataset: DatasetInfo) -> Rows:
-        best = set(study.ranked(dataset.name, study.headline)[:1])
-        found = study.comparisons(dataset.name, study.headline)
-        found.sort(key=lambda row: (place[row.method], place[row.versus]))
+        best = set(study.ranked(dataset)[:1])
+        found = sorted(study.comparisons(dataset), key=lambda r: (place[r.method], place[r.versus]))
         return [
             [
                 row.method,
@@ -81,7 +80,7 @@ def pairs(study: Study) -> Exhibit:
 
 
 def ranks(study: Study) -> Iterator[Exhibit]:
-    if not (ranked := study.ranks(study.headline)):
+    if not (ranked := study.ranks):
         return
     best = ranked[0]
     rows = [

@@ -30,12 +30,12 @@ class Headline(Topic):
         study = self.study
         score = study.score(dataset.name, best, study.headline)
         value, measure = self._estimate(score), f"{self._basis} {study.metric_word(study.headline)}"
-        if not (level := study.leaders(dataset.name, study.headline)):
+        if not (level := study.leaders(dataset)):
             yield f"On {dataset.title}, {study.called(best)} had a {measure} of {value}."
             return
         extreme = "highest" if study.analysis[study.headline].best == "high" else "lowest"
         leaders = f"{listed(map(study.called, level))} {'shared' if level[1:] else 'had'}"
-        among = f"of {len(study.ranked(dataset.name, study.headline))} methods"
+        among = f"of {len(study.ranked(dataset))} methods"
         if corrected := self._corrected(dataset):
             value = f"{study.headline_text(score.mean)}, or {corrected} {_CORRECTED}"
         yield f"On {dataset.title}, {leaders} the {extreme} {measure} {among}: {value}."
@@ -45,8 +45,8 @@ class Headline(Topic):
         value = self._estimate(study.score(dataset.name, best, study.headline))
         if corrected := self._corrected(dataset):
             value = f"{corrected}, {_CORRECTED}"
-        if level := study.leaders(dataset.name, study.headline):
-            methods = len(study.ranked(dataset.name, study.headline))
+        if level := study.leaders(dataset):
+            methods = len(study.ranked(dataset))
             name = f"{'one of the' if level[1:] else 'the'} best of {methods} methods, {name},"
         else:
             name = f"the method {name}"
@@ -65,7 +65,7 @@ class Headline(Topic):
         """Nothing, where the choice was so clear that the figure would be the same."""
         for row in self.study.records("winner", dataset.name):
             if self.study.headline_text(row.corrected) != self.study.headline_text(row.mean):
-                return self._estimate(Score(row.corrected, ci_low=row.ci_low, ci_high=row.ci_high))
+                return self._estimate(Score.of(row, "corrected"))
         return ""
 
 
@@ -91,7 +91,7 @@ class Rivals(Topic):
     def _by_verdict(self, dataset: DatasetInfo, best: str) -> list[list[str]]:
         """The rivals that it is better than, worse than, level with and untested against."""
         study = self.study
-        verdicts = study.verdicts(dataset.name, study.headline, best)
+        verdicts = study.verdicts(dataset, best)
         # What it adds to a baseline has a sentence, and a test, of its own.
         rivals = [one for one in verdicts if best in study.baselines or one not in study.baselines]
         return [
@@ -101,9 +101,9 @@ class Rivals(Topic):
 
     def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         study, name = self.study, self.study.called(best)
-        if (methods := len(study.ranked(dataset.name, study.headline))) < 2:
+        if (methods := len(study.ranked(dataset))) < 2:
             return
-        if not study.verdicts(dataset.name, study.headline, best):
+        if not study.verdicts(dataset, best):
             yield "No test was possible against the others."
         better, worse, tie, untested = map(listed, self._by_verdict(dataset, best))
         if better:

@@ -27,7 +27,7 @@ class Ranking(Topic):
 
     def overall_summary(self) -> Iterator[str]:
         study = self.study
-        if not (ranks := study.ranks(study.headline)):
+        if not (ranks := study.ranks):
             return
         best = ranks[0]
         level = [study.called(row.method) for row in ranks if row.mean_rank == best.mean_rank]
@@ -46,7 +46,7 @@ class Ranking(Topic):
 
     def overall_points(self) -> Iterator[str]:
         study = self.study
-        if not (ranks := study.ranks(study.headline)):
+        if not (ranks := study.ranks):
             return
         best, name = ranks[0], study.called(ranks[0].method)
         yield f"The methods were ranked on each {study.unit}, and {name} leads on average."
@@ -69,12 +69,12 @@ class Ranking(Topic):
         yield too_few_seeds(study, len(study.manifest.seeds), len(ranks))
 
     def _close_to_the_best(self) -> list[str]:
-        best, *others = self.study.ranks(self.study.headline)
+        best, *others = self.study.ranks
         reach = best.mean_rank + best.critical_difference
         return [row.method for row in others if row.mean_rank <= reach]
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("ranks")):
+        if self.study.has("ranks"):
             unit = self.study.unit
             yield f"Across {unit}s, mean ranks were compared by Friedman's and Nemenyi's tests."
 

@@ -6,7 +6,6 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures import across, search
 from fsopt.results.report.figures.scores import score_boxes, size_boxes, time_boxes
 from fsopt.results.report.figures.sheet import Drawing
-from fsopt.results.report.study import MOST_TABLED_DATASETS
 from fsopt.results.report.tables import scores, selection, tests
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
@@ -51,7 +50,7 @@ class Fronts(Topic):
     section, order = Section.APPENDIX, 3
 
     def tables(self) -> Iterator[Exhibit]:
-        for dataset in self.study.datasets[:MOST_TABLED_DATASETS]:
+        for dataset in self.study.tabled_datasets:
             yield from selection.fronts(self.study, dataset)
 
     def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:

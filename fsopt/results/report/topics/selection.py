@@ -9,7 +9,6 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.search import frequency_figure
 from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.shapes import frequencies
-from fsopt.results.report.study import MOST_TABLED_DATASETS
 from fsopt.results.report.tables import selection
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
@@ -25,7 +24,7 @@ class Selected(Topic):
     section, order = Section.MARKERS, -1
 
     def tables(self) -> Iterator[Exhibit]:
-        for dataset in self.study.datasets[:MOST_TABLED_DATASETS]:
+        for dataset in self.study.tabled_datasets:
             yield from selection.frequency(self.study, dataset)
         yield selection.stability(self.study)
 
@@ -42,7 +41,7 @@ class Selected(Topic):
             yield from self.steadiness(dataset, method)
 
     def _best_selector(self, dataset: DatasetInfo) -> str:
-        ranked = self.study.ranked(dataset.name, self.study.headline)
+        ranked = self.study.ranked(dataset)
         return next((method for method in ranked if method in self.study.selecting), "")
 
     def _favourites(self, dataset: DatasetInfo, method: str, kept: float) -> str:
@@ -94,7 +93,7 @@ class Selected(Topic):
             yield f"{model} uses {len(panel):,} of the {offered:,} features: {names}."
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("stability")):
+        if self.study.has("stability"):
             yield "Selection stability is Nogueira's measure."
 
 

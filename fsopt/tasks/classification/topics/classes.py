@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.sheet import Drawing
-from fsopt.results.report.study import MOST_TABLED_DATASETS
 from fsopt.results.report.tables import scores
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.topic import Section, Topic
@@ -25,7 +24,7 @@ class Groups(Topic):
 
     def tables(self) -> Iterator[Exhibit]:
         study = self.study
-        for dataset in () if len(study.rows("cohort")) else study.datasets[:MOST_TABLED_DATASETS]:
+        for dataset in () if study.has("cohort") else study.tabled_datasets:
             rows, name = study.rows("groups", dataset.name), study.stem("groups", dataset.name)
             yield from compared(study, dataset, rows, name, f"Features by class in {dataset.name}")
 
@@ -44,7 +43,7 @@ class ClassSizes(Topic):
             yield (
                 f"Always naming {whose} commonest class would give an accuracy of {percent(share)}."
             )
-        if (leaders := study.leaders(dataset.name, "mcc")) and best not in leaders:
+        if (leaders := study.leaders(dataset, "mcc")) and best not in leaders:
             names = listed(map(study.called, leaders))
             yield f"By MCC, which allows for the sizes of the classes, {names} came first."
 
@@ -53,7 +52,7 @@ class Discrimination(Topic):
     section, order = Section.TRUST, -1
 
     def tables(self) -> Iterator[Exhibit]:
-        if self.study.rows("calibration").empty:
+        if not self.study.has("calibration"):
             return
         header = ["Method", "Cut-off", *_AT_THE_CUT_OFF.values()]
         mean = self.study.resampling("; it is the mean over the folds")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.reading import chance
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, headed, over_datasets
 from fsopt.results.report.topic import Section, Topic
-from fsopt.results.report.words import percent
 
 _ITEMS_NOTE = (
     "Add the points of every item that holds, and look up the total in the table of risks. A cut "
@@ -17,15 +17,13 @@ _RISKS_NOTE = (
     "The risk is that of the positive class, as the final model gives it. Rows counts the "
     "development rows with each total: where there are few, the risk rests on the other totals."
 )
-_SHOWN_RISK = 0.001
-"""A risk nearer to 0 or 1 would be printed as a certainty."""
 
 
 class PointsScore(Topic):
     section = Section.MODEL
 
     def tables(self) -> Iterator[Exhibit]:
-        if self.study.rows("points").empty:
+        if not self.study.has("points"):
             return
         header = ["Method", "Item", "Points", "Points if missing"]
         items = self._rows("points", lambda row: [row.item, f"{row.points}", f"{row.if_missing}"])
@@ -41,12 +39,12 @@ class PointsScore(Topic):
             yield (
                 f"The final model of {self.study.called(best)} is a score that can be added up by "
                 f"hand. The risk of {dataset.target} = {dataset.classes[1]} runs from "
-                f"{_risk(first.risk)} at a total of {first.total} to {_risk(last.risk)} at "
+                f"{chance(first.risk, 1)} at a total of {first.total} to {chance(last.risk, 1)} at "
                 f"{last.total}."
             )
 
     def methods(self) -> Iterator[str]:
-        if not self.study.rows("points").empty:
+        if self.study.has("points"):
             yield (
                 "Points scores were built by a beam search for a sparse logistic model over round "
                 "cuts, fitted to outcomes smoothed by a ridge logistic regression on ranks; its "
@@ -66,13 +64,7 @@ class PointsScore(Topic):
 
 
 def _risk_cells(row: Any) -> list[str]:
-    return [f"{row.total}", _risk(row.risk), f"{row.rows:,}", str(row.predicted)]
-
-
-def _risk(risk: float) -> str:
-    if risk < _SHOWN_RISK:
-        return f"<{percent(_SHOWN_RISK)}"
-    return f">{percent(1 - _SHOWN_RISK)}" if risk > 1 - _SHOWN_RISK else percent(risk)
+    return [f"{row.total}", chance(row.risk, 1), f"{row.rows:,}", str(row.predicted)]
 
 
 TOPICS = (PointsScore,)

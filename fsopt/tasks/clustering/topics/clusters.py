@@ -88,7 +88,7 @@ def _by_cluster(outcome: str, rows: list[Any]) -> str:
 class Objective(Headline):
     def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         """The objective says little, unless it decides between methods."""
-        if self.study.leaders(dataset.name, self.study.headline):
+        if self.study.leaders(dataset):
             yield from super().summary(dataset, best)
 
 
@@ -127,7 +127,7 @@ class Separators(Topic):
             yield from relieff_figure(self.study, dataset, method)
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("logistic")):
+        if self.study.has("logistic"):
             yield "Two-level outcomes were modelled by stepwise logistic regression."
 
 

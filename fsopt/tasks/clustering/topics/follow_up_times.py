@@ -28,7 +28,7 @@ class ClusterSurvival(Topic):
             "Of each method's best seed. The expected events are those of clusters that do not "
             "differ. There is no median where over half outlast follow-up."
         )
-        if len(self.study.rows("log_rank")):
+        if self.study.has("log_rank"):
             title = "Survival by cluster"
             yield over_datasets(self.study, "log_rank", title, header, self._rows, note, keys=2)
 
@@ -44,7 +44,7 @@ class ClusterSurvival(Topic):
 
     def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
         study = self.study
-        for method in study.ranked(dataset.name, study.headline)[:1]:
+        for method in study.ranked(dataset)[:1]:
             if not (tests := study.records("log_rank", dataset.name, method)):
                 return
             rows = study.rows("kaplan_meier", dataset.name, method)
@@ -69,7 +69,7 @@ class ClusterSurvival(Topic):
             )
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("log_rank")):
+        if self.study.has("log_rank"):
             yield (
                 "Follow-up took no part in the clustering. The clusters' survival was compared by "
                 "the log-rank test, with a robust variance where rows share a subject."

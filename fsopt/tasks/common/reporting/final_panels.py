@@ -27,7 +27,7 @@ def final_panels(study: Study, dataset: DatasetInfo) -> dict[str, list[str]]:
     """Of the methods that select, best first."""
     found = (
         (method, study.rows("final_models", dataset.name, method))
-        for method in study.ranked(dataset.name, study.headline)
+        for method in study.ranked(dataset)
         if method in study.selecting
     )
     return {method: rows["feature"].tolist() for method, rows in found if len(rows)}

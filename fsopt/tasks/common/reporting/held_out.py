@@ -17,10 +17,32 @@ _PREPROCESSING = (
 
 
 class HeldOutOutline(Outline):
-    skill: ClassVar[str]
-    """The metric whose interval shows whether a method beats `baseline`."""
+    skills: ClassVar[tuple[str, ...]]
+    """The metrics whose intervals can show that a method beats `baseline`, the usual one first."""
     baseline: ClassVar[str] = "chance"
     titles = TITLES
+
+    @property
+    def skill(self) -> str:
+        return self.headline if self.headline in self.skills else self.skills[0]
+
+    def predicts(self, dataset: DatasetInfo, method: str, metric: str = "") -> bool:
+        """Whether its interval lies wholly above chance."""
+        metric = metric or self.skill
+        return self.score(dataset.name, method, metric).ci_low > (self.analysis[metric].chance or 0)
+
+    def no_model(self, dataset: DatasetInfo) -> str:
+        """What a method must beat, in words."""
+        return "knowing the study alone" if dataset.studies else self.baseline
+
+    def cautions_on_terms(self, dataset: DatasetInfo, method: str) -> str:
+        """For the coefficients of a final model."""
+        return sentences(
+            "These intervals are too narrow, because the same rows chose the features."
+            if method in self.selecting
+            else "",
+            "" if self.predicts(dataset, method) else "Nothing shows that this model predicts.",
+        )
 
     @property
     def paired_test(self) -> str:  # type: ignore[override]

@@ -20,8 +20,8 @@ _NESTED = (
 
 
 def _ladders(study: Study, dataset: DatasetInfo, metric: str) -> dict[str, pd.DataFrame]:
-    found = {method: study.rows("sizes", dataset.name, method) for method in study.sound}
-    return {method: rows[rows["metric"] == metric] for method, rows in found.items() if len(rows)}
+    found = study.rows_by_method("sizes", dataset)
+    return {m: rows[rows["metric"] == metric] for m, rows in found.items() if m in study.sound}
 
 
 def size_table(study: Study, metrics: list[str]) -> Exhibit:
@@ -42,7 +42,7 @@ def size_table(study: Study, metrics: list[str]) -> Exhibit:
 
 
 def _cell(row: pd.Series) -> str:
-    return mean_and_interval(Score(row.mean, ci_low=row.ci_low, ci_high=row.ci_high))
+    return mean_and_interval(Score.of(row))
 
 
 def size_figure(study: Study, dataset: DatasetInfo, metric: str) -> Iterator[Drawing]:

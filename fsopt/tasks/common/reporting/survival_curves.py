@@ -6,12 +6,11 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.figures.marks import line_style
+from fsopt.results.report.figures.marks import MOST_WITH_BANDS, line_style
 from fsopt.results.report.figures.sheet import LINE, Sheet
 from fsopt.tasks.common.kaplan_meier import STEPS_A_TICK
 
 MOST_CURVES = 8
-_MOST_WITH_BANDS = 4
 _UNDER_THE_AXIS = 0.42
 """In inches: the room for the ticks and the axis's name."""
 
@@ -25,7 +24,7 @@ def survival_sheet(
     below = _UNDER_THE_AXIS + LINE * (len(curves) + 0.6)
     sheet = Sheet([dataset], below=below, legend=keys)
     (panel,), first = sheet.panels, next(iter(curves.values()))
-    height, banded = panel.get_position().height * sheet.height, len(curves) <= _MOST_WITH_BANDS
+    height, banded = panel.get_position().height * sheet.height, len(curves) <= MOST_WITH_BANDS
 
     def write(time: float, line: float, text: str, **style: Any) -> None:
         y = -(_UNDER_THE_AXIS + LINE * line) / height

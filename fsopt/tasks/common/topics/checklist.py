@@ -46,7 +46,7 @@ class Checklist(Topic):
         return sentences(places, f"For the author: {item.rest}." if item.rest else "", *hints)
 
     def _has(self, name: str) -> bool:
-        published = not self.study.rows(name).empty and name not in self.study.withheld
+        published = self.study.has(name) and name not in self.study.withheld
         return self._facts.get(name, published)
 
     @cached_property
@@ -59,7 +59,7 @@ class Checklist(Topic):
             "source": any(dataset.source for dataset in datasets),
             "notes": any(dataset.notes for dataset in datasets),
             "classes": classes,
-            "class_risks": classes and not study.rows("calibration").empty,
+            "class_risks": classes and study.has("calibration"),
             "no_classes": not classes,
             "weighted_panel": classes and any(one.recommended for one in study.manifest.methods),
             "two_classes": any(len(dataset.classes) == 2 for dataset in datasets),
@@ -71,8 +71,7 @@ class Checklist(Topic):
             "threshold": bool(spec.get("threshold")),
             "probability": "probability" in study.rows("predictions")
             and "predictions" not in study.withheld,
-            "rare_class": any(one.imbalanced for one in datasets)
-            and bool(len(study.rows("precision_recall"))),
+            "rare_class": any(one.imbalanced for one in datasets) and study.has("precision_recall"),
             "formula": len(terms := study.rows("coefficients")) > 0
             and bool(terms["coefficient"].notna().any()),
             "class_weight": any(

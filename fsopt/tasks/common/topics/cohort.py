@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.study import MOST_TABLED_DATASETS, Study
+from fsopt.results.report.study import Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows
 from fsopt.results.report.topic import Notice, Section, Topic
 from fsopt.results.report.words import UNDEFINED, percent, sentences
@@ -28,7 +28,7 @@ class Cohort(Topic):
     section = Section.DATA
 
     def tables(self) -> Iterator[Exhibit]:
-        for dataset in self.study.datasets[:MOST_TABLED_DATASETS]:
+        for dataset in self.study.tabled_datasets:
             if len(rows := self.study.rows("cohort", dataset.name)):
                 yield _first_table(self.study, dataset, rows)
 
@@ -113,7 +113,7 @@ def _first_table(study: Study, dataset: DatasetInfo, rows: pd.DataFrame) -> Exhi
         "panels, the first in the file, and categories. cohort.csv has more."
         if len(features) < len(dataset.features)
         else "",
-        "Means and tests by class are in groups.csv." if len(study.rows("groups")) else "",
+        "Means and tests by class are in groups.csv." if study.has("groups") else "",
         study.cautions([dataset]),
     )
     header = ["Characteristic", *parts.values(), *gaps.values()]

@@ -24,7 +24,7 @@ class AddedValue(Topic):
 
     def tables(self) -> Iterator[Exhibit]:
         study = self.study
-        if study.rows("added_value").empty:
+        if not study.has("added_value"):
             return
 
         def rows_of(dataset: DatasetInfo) -> Rows:
@@ -80,7 +80,7 @@ class AddedValue(Topic):
         study = self.study
         rows = study.records("added_value", dataset.name)
         found = {row.method: row for row in rows if row.metric == study.headline}
-        ranked = [found[m] for m in study.ranked(dataset.name, study.headline) if m in found]
+        ranked = [found[m] for m in study.ranked(dataset) if m in found]
         return [] if not ranked or math.isnan(ranked[0].p_value) else ranked
 
     def _answered(self, dataset: DatasetInfo, ranked: list[Any]) -> tuple[Any, str]:
@@ -95,7 +95,7 @@ class AddedValue(Topic):
         return row, f"Does the panel add to {self._columns}? {answer}"
 
     def methods(self) -> Iterator[str]:
-        if not self.study.rows("added_value").empty:
+        if self.study.has("added_value"):
             yield (
                 f"Every method held {self._columns}. Its added value is its paired difference from "
                 "the best model of those columns alone, with Holm's adjustment over the methods."
@@ -106,7 +106,7 @@ class Winner(Topic):
     section = Section.ANSWER
 
     def methods(self) -> Iterator[str]:
-        if not self.study.rows("winner").empty:
+        if self.study.has("winner"):
             yield (
                 "The best method's score was corrected for its selection as in BBC-CV (Tsamardinos "
                 "et al. 2018): the subjects were repeatedly halved, and the method that was best "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.study import MOST_TABLED_DATASETS, Score
+from fsopt.results.report.study import Score
 from fsopt.results.report.tables.exhibit import Exhibit, headed
 from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.topic import Section, Topic
@@ -15,7 +15,7 @@ class External(Topic):
 
     def tables(self) -> Iterator[Exhibit]:
         study = self.study
-        for dataset in study.datasets[:MOST_TABLED_DATASETS]:
+        for dataset in study.tabled_datasets:
             twin = study.manifest.development_rows(dataset)
             if not twin and study.rows("external", dataset.name).empty:
                 continue
@@ -65,12 +65,12 @@ class External(Topic):
                 yield f"Within the development rows, it had {study.headline_text(inside.mean)}."
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("external")):
+        if self.study.has("external"):
             yield "Each final model was also scored on the test file, without any refitting."
 
     def _frozen(self, dataset: DatasetInfo, method: str) -> dict[str, Score]:
         return {
-            row.metric: Score(row.value, ci_low=row.ci_low, ci_high=row.ci_high)
+            row.metric: Score.of(row, "value")
             for row in self.study.records("external", dataset.name, method)
         }
 

@@ -9,27 +9,24 @@ import pandas as pd
 
 from fsopt.results.explanation import RATIOS
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.study import MOST_TABLED_DATASETS
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, headed
-from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.topic import Section
 from fsopt.results.report.words import UNDEFINED, sentences
-from fsopt.tasks.common.topics.markers import predicts
+from fsopt.tasks.common.reporting.held_out import HeldOutTopic
 
 _MOST_PRINTED_TERMS, _MOST_PRINTED_METHODS = 60, 3
 _DIGITS = 6
 """Of a term near 1. A larger term gets more, since the intercept cancels most of it."""
 
 
-class Formula(Topic):
+class Formula(HeldOutTopic):
     section = Section.MODEL
 
     def tables(self) -> Iterator[Exhibit]:
         study = self.study
-        for dataset in study.datasets[:MOST_TABLED_DATASETS]:
-            ranked = study.ranked(dataset.name, study.headline)
-            methods = dict.fromkeys([*study.sound[:1], *ranked])
-            found = [m for m in methods if len(study.rows("coefficients", dataset.name, m))]
-            for method in found[:_MOST_PRINTED_METHODS]:
+        for dataset in study.tabled_datasets:
+            found = study.rows_by_method("coefficients", dataset)
+            for method in study.foremost(found, _MOST_PRINTED_METHODS, dataset):
                 yield from self._tables(dataset, method)
 
     def methods(self) -> Iterator[str]:
@@ -83,12 +80,9 @@ class Formula(Topic):
         note = sentences(
             "Each holds the other terms fixed, and describes the model, not a cause.",
             f"The reference class is {intercept.versus}." if intercept.versus else "",
-            "These intervals are too narrow, because the same rows chose the features."
-            if method in study.selecting
-            else "",
             "The coefficients are shrunk, and the intervals do not allow for that. A term has no "
             "interval where the rows are too few for one.",
-            "" if predicts(study, dataset, method) else "Nothing shows that this model predicts.",
+            study.cautions_on_terms(dataset, method),
             study.cautions([dataset]),
         )
         title = f"{called.capitalize()}s of {study.called(method)} on {dataset.name}"

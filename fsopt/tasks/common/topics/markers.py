@@ -1,7 +1,7 @@
 """Which markers a model leans on, and which way each one points."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,10 @@ from fsopt.results.report.figures.marks import (
     line_style,
 )
 from fsopt.results.report.figures.sheet import Drawing, Sheet
-from fsopt.results.report.study import MOST_TABLED_DATASETS, Study
 from fsopt.results.report.tables.exhibit import Exhibit
-from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.topic import Section
 from fsopt.results.report.words import UNDEFINED, percent, sentences
-from fsopt.tasks.common.reporting.chance import beats_chance
-from fsopt.tasks.common.reporting.held_out import HeldOutOutline
+from fsopt.tasks.common.reporting.held_out import HeldOutTopic
 from fsopt.wording import listed
 
 _MOST_LISTED, _MOST_BARS, _MOST_CURVES, _MOST_NAMED = 25, 12, 3, 3
@@ -34,16 +32,12 @@ _IMPORTANCE = (
 )
 
 
-def predicts(study: Study, dataset: DatasetInfo, method: str) -> bool:
-    return beats_chance(study, dataset, method, cast(HeldOutOutline, study).skill)
-
-
-class Markers(Topic):
+class Markers(HeldOutTopic):
     section = Section.MARKERS
 
     def tables(self) -> Iterator[Exhibit]:
         study = self.study
-        for dataset in study.datasets[:MOST_TABLED_DATASETS]:
+        for dataset in study.tabled_datasets:
             if not (method := self._method(dataset)):
                 continue
             rows, which = self._panel(dataset, method, _MOST_LISTED)
@@ -89,7 +83,7 @@ class Markers(Topic):
             yield f"On held-out rows, {self.study.called(best)} leans most on {leading}."
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("importance")):
+        if self.study.has("importance"):
             yield (
                 "A feature's importance was the fall in the correlation between held-out outputs "
                 "and outcomes when its values were redrawn from the training rows, with "
@@ -99,7 +93,7 @@ class Markers(Topic):
 
     def _method(self, dataset: DatasetInfo) -> str:
         """The best of those whose final panel was measured."""
-        ranked = self.study.ranked(dataset.name, self.study.headline)
+        ranked = self.study.ranked(dataset)
         return next((method for method in ranked if len(self._panel(dataset, method)[0])), "")
 
     def _panel(
@@ -120,7 +114,7 @@ class Markers(Topic):
             self._panel(dataset, method)[0],
             self.study.rows("effects", dataset.name, method),
         )
-        if rows.empty or effects.empty or not predicts(self.study, dataset, method):
+        if rows.empty or effects.empty or not self.study.predicts(dataset, method):
             return {}
         found = {
             name: effects[effects["feature"] == name]
@@ -133,7 +127,7 @@ class Markers(Topic):
         sheet = Sheet([dataset], x="Fall in held-out correlation", rows=list(rows["feature"]))
         (panel,) = sheet.panels
         value, low, high = rows[["importance", "ci_low", "ci_high"]].to_numpy(float).T
-        clear = (low > 0) & predicts(self.study, dataset, method)
+        clear = (low > 0) & self.study.predicts(dataset, method)
         draw_bars(panel, 0, value, (~clear).tolist(), self.study.colour(method))
         draw_ranges(panel, low, high)
         panel.axvline(0, **REFERENCE)

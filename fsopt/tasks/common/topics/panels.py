@@ -8,7 +8,6 @@ from fsopt.results.report.tables import selection
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.topics.selection import Selected
-from fsopt.tasks.common.reporting.chance import beats_chance
 from fsopt.tasks.common.reporting.held_out import HeldOutTopic
 from fsopt.tasks.common.reporting.panel_exhibits import size_figure, size_table, substitute_table
 from fsopt.wording import counted
@@ -16,7 +15,7 @@ from fsopt.wording import counted
 
 class HeldOutSelected(HeldOutTopic, Selected):
     def steadiness(self, dataset: DatasetInfo, method: str) -> Iterator[str]:
-        if beats_chance(self.study, dataset, method, self.study.skill):
+        if self.study.predicts(dataset, method):
             yield from super().steadiness(dataset, method)
         else:
             yield "As nothing shows that it predicts, these features may lead by luck."

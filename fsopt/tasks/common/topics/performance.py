@@ -1,4 +1,4 @@
-"""How well the methods predict held-out rows, and whether that beats having no model."""
+"""How well the methods predict held-out rows, and how that compares with shuffled labels."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,6 @@ from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.topics.answer import Headline, Spreads
 from fsopt.results.report.words import p_equals
 from fsopt.results.statistics.adjust import LEVEL
-from fsopt.tasks.common.reporting.chance import against_chance, beats_chance
 from fsopt.tasks.common.reporting.held_out import HeldOutTopic
 from fsopt.wording import counted, listed
 
@@ -45,8 +44,7 @@ class Performance(Headline):
         title = "Held-out performance with 95% intervals"
         table = scores.by_method(study, "intervals", title, columns, note)
         # The table of internal and external validation holds the same, and more.
-        twinned = {dataset.development_of for dataset in study.datasets}
-        on_page = any(one.name not in twinned for one in study.manifest.distinct_datasets)
+        on_page = not all(map(study.searched_before, study.manifest.distinct_datasets))
         yield replace(table, on_page=on_page)
 
     def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
@@ -66,21 +64,6 @@ class HeldOutSpreads(Spreads):
     section = Section.APPENDIX
     title = "Every held-out score, with its spread over seeds"
     note = "Seeds share one sample, so the SD understates the uncertainty."
-
-
-class Chance(HeldOutTopic):
-    section, order = Section.ANSWER, -5
-
-    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
-        return against_chance(self.study, dataset, best, self.study.skill, self.study.baseline)
-
-    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
-        study = self.study
-        if dataset.suspicions:
-            yield "A possible leak could explain that."
-        elif not beats_chance(study, dataset, best, study.skill):
-            baseline = "knowing the study alone" if dataset.studies else study.baseline
-            yield f"Nothing shows that it beats {baseline}."
 
 
 class Shuffles(Topic):
@@ -110,7 +93,7 @@ class Shuffles(Topic):
             )
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("permutation_tests")):
+        if self.study.has("permutation_tests"):
             times = counted(self.study.manifest.permutations, "time")
             yield (
                 f"The whole pipeline was rerun on shuffled labels {times}, and set against the "
@@ -118,4 +101,4 @@ class Shuffles(Topic):
             )
 
 
-TOPICS = (Aim, Performance, HeldOutSpreads, Chance, Shuffles)
+TOPICS = (Aim, Performance, HeldOutSpreads, Shuffles)

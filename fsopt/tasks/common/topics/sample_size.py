@@ -69,7 +69,7 @@ class SampleSize(Topic):
                 yield f"That is a small sample: Riley's criteria ask for {needed:,} subjects."
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("sample_size")):
+        if self.study.has("sample_size"):
             yield (
                 "The minimum sample size was calculated for all candidate parameters by the "
                 f"criteria of Riley et al. (BMJ 2020;368:m441), assuming {ASSUMPTION}."

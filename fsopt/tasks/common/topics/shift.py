@@ -11,7 +11,6 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.colours import BLUE, ORANGE
 from fsopt.results.report.figures.marks import REFERENCE
 from fsopt.results.report.figures.sheet import Drawing, Sheet
-from fsopt.results.report.study import MOST_TABLED_DATASETS
 from fsopt.results.report.tables.exhibit import Exhibit
 from fsopt.results.report.topic import Notice, Section, Topic
 from fsopt.results.report.words import UNDEFINED, percent, sentences
@@ -30,7 +29,7 @@ class Shift(Topic):
             yield "Another scale.", text, details
 
     def tables(self) -> Iterator[Exhibit]:
-        for dataset in self.study.datasets[:MOST_TABLED_DATASETS]:
+        for dataset in self.study.tabled_datasets:
             rows, which = self._shown(dataset)
             if rows.empty:
                 continue
@@ -76,7 +75,7 @@ class Shift(Topic):
         yield sheet.finish(name, "Shift between the cohorts", caption)
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("shift")):
+        if self.study.has("shift"):
             yield (
                 "Each feature was compared between the development and external rows by its "
                 "standardised difference, and checked for a change of scale."

@@ -11,7 +11,7 @@ from fsopt.results.report.study import Score
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.topic import Section, Topic
-from fsopt.results.report.words import UNDEFINED, sentences
+from fsopt.results.report.words import UNDEFINED, quote, sentences
 from fsopt.tasks.common.derived.subgroups import FEWEST_EVENTS, FEWEST_SUBJECTS
 from fsopt.wording import counted, listed
 
@@ -44,7 +44,7 @@ class Subgroups(Topic):
                 [method, f"{name}: {level}"]
                 + [_count(getattr(rows[study.headline], key)) for key in counts]
                 + [_estimate(rows[metric.name]) for metric in metrics]
-                for method in study.ranked(dataset.name, study.headline)[:_MOST_METHODS]
+                for method in study.ranked(dataset)[:_MOST_METHODS]
                 for name, levels in self._columns(dataset, method).items()
                 for level, rows in _largest(levels, study.headline).items()
             ]
@@ -65,7 +65,7 @@ class Subgroups(Topic):
             rows = [by_metric[study.headline] for by_metric in levels.values()]
             scored = [row for row in rows if pd.notna(row.mean)]
             if scored:
-                figures = listed(f"{_estimate(row)} for “{row.level}”" for row in scored)
+                figures = listed(f"{_estimate(row)} for {quote(row.level)}" for row in scored)
                 measure = study.metric_word(study.headline)
                 yield f"By {name}, the {measure} of {study.called(best)} is {figures}."
             if len(scored) > 1:
@@ -98,7 +98,7 @@ def _count(value: Any) -> str:
 
 
 def _estimate(row: Any) -> str:
-    return mean_and_interval(Score(row.mean, ci_low=row.ci_low, ci_high=row.ci_high))
+    return mean_and_interval(Score.of(row))
 
 
 TOPICS = (Subgroups,)

@@ -11,11 +11,7 @@ from matplotlib.lines import Line2D
 from fsopt.algorithms.functions import SUITES
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.colours import GREY, INK
-from fsopt.results.report.figures.marks import (
-    draw_ranges,
-    foremost,
-    power_of_ten,
-)
+from fsopt.results.report.figures.marks import draw_ranges, power_of_ten
 from fsopt.results.report.figures.sheet import Drawing, Sheet
 from fsopt.results.report.study import MOST_DRAWN_METHODS, Study
 from fsopt.results.report.topic import Section, Topic
@@ -76,8 +72,7 @@ class CentreBias(Topic):
 def _figures(study: Study) -> Iterator[Drawing]:
     if not (pairs := shifted_pairs(study)):
         return
-    ranked = [row.method for row in study.ranks(study.headline)]
-    methods = foremost(study.labels, ranked, MOST_DRAWN_METHODS)
+    methods = study.foremost(study.labels, MOST_DRAWN_METHODS)
     errors = [
         [[study.score(one.name, method, "error").median for one in pair] for pair in pairs]
         for method in methods

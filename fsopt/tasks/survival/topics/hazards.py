@@ -9,12 +9,12 @@ import pandas as pd
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.marks import REFERENCE, draw_ranges
 from fsopt.results.report.figures.sheet import Drawing, Sheet
-from fsopt.results.report.study import MOST_TABLED_DATASETS, Study
+from fsopt.results.report.study import Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.topic import Section, Topic
 from fsopt.results.report.words import number, p_equals, p_value, sentences
 from fsopt.results.statistics.adjust import LEVEL
-from fsopt.tasks.common.reporting.chance import beats_chance
+from fsopt.tasks.common.reporting.held_out import HeldOutTopic
 from fsopt.tasks.survival.follow_up import WHOLE_MODEL
 from fsopt.tasks.survival.horizons import written
 from fsopt.wording import listed
@@ -23,17 +23,17 @@ _MOST_TERMS = 25
 _TICKS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1000)
 
 
-def _foremost(study: Study, table: str, dataset: DatasetInfo) -> list[tuple[str, pd.DataFrame]]:
+def _foremost(study: Study, table: str, dataset: DatasetInfo) -> dict[str, pd.DataFrame]:
     """The rows of the spec's first method and of the best one, where they have any."""
-    methods = dict.fromkeys([*study.sound[:1], *study.ranked(dataset.name, study.headline)[:1]])
-    return [(one, rows) for one in methods if len(rows := study.rows(table, dataset.name, one))]
+    methods = {*study.sound[:1], *study.ranked(dataset)[:1]}
+    return {m: rows for m, rows in study.rows_by_method(table, dataset).items() if m in methods}
 
 
-class HazardRatios(Topic):
+class HazardRatios(HeldOutTopic):
     section = Section.MARKERS
 
     def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
-        for method, rows in _foremost(self.study, "coefficients", dataset):
+        for method, rows in _foremost(self.study, "coefficients", dataset).items():
             is_reference = (rows["level"] != "") & (rows["level"] == rows["versus"])
             if len(terms := rows[~is_reference].iloc[1:]):
                 yield self._forest(dataset, method, terms)
@@ -62,12 +62,7 @@ class HazardRatios(Topic):
             "Of the final model, with the other terms held fixed. A ratio above 1 means earlier "
             "events. A number's ratio is for the step in brackets: its interquartile range, if it "
             "has one. A line is the 95% interval, which needs enough events.",
-            "These intervals are too narrow, because the same rows chose the features."
-            if method in study.selecting
-            else "",
-            ""
-            if beats_chance(study, dataset, method, "c_index")
-            else "Nothing shows that this model predicts.",
+            study.cautions_on_terms(dataset, method),
             f"Of {len(terms):,} terms, the largest." if len(shown) < len(terms) else "",
         )
         name = study.stem("hazard_ratios", dataset.name, method)
@@ -90,8 +85,8 @@ class ProportionalHazards(Topic):
 
     def tables(self) -> Iterator[Exhibit]:
         study = self.study
-        for dataset in study.datasets[:MOST_TABLED_DATASETS]:
-            for method, rows in _foremost(study, "proportional_hazards", dataset):
+        for dataset in study.tabled_datasets:
+            for method, rows in _foremost(study, "proportional_hazards", dataset).items():
                 *features, whole = rows.itertuples()
                 found: list[Any] = [*sorted(features, key=_p)[:_MOST_TERMS], whole]
                 cells = [
@@ -124,7 +119,7 @@ class ProportionalHazards(Topic):
             )
 
     def methods(self) -> Iterator[str]:
-        if len(self.study.rows("proportional_hazards")):
+        if self.study.has("proportional_hazards"):
             yield (
                 "Proportional hazards were checked by Grambsch and Therneau's test of Schoenfeld's "
                 "residuals against Kaplan-Meier time."
@@ -147,7 +142,7 @@ class BaselineSurvival(Topic):
             "shrinkage of 0 means that the scores predicted nothing on held-out rows. The last two "
             "columns cut the scores into risk groups."
         )
-        if len(self.study.rows("baseline_survival")):
+        if self.study.has("baseline_survival"):
             title = "From risk to survival"
             yield over_datasets(self.study, "baseline_survival", title, header, self._rows, note, 2)
 

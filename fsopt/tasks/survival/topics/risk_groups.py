@@ -5,9 +5,9 @@ from typing import Any, cast
 
 from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.figures.sheet import Drawing
-from fsopt.results.report.topic import Section, Topic
+from fsopt.results.report.topic import Section
 from fsopt.results.report.words import percent, sentences
-from fsopt.tasks.common.reporting.chance import beats_chance
+from fsopt.tasks.common.reporting.held_out import HeldOutTopic
 from fsopt.tasks.common.reporting.survival_curves import survival_sheet
 from fsopt.tasks.survival.horizons import written
 from fsopt.tasks.survival.prognosis import GROUPS
@@ -17,12 +17,12 @@ _STYLES = dict(zip(GROUPS, (0, 5, 1), strict=True))
 """Blue, black and orange."""
 
 
-class RiskGroups(Topic):
+class RiskGroups(HeldOutTopic):
     section = Section.ANSWER
 
     def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         rows = self.study.rows("kaplan_meier", dataset.name, best)
-        if rows.empty or not beats_chance(self.study, dataset, best, "c_index"):
+        if rows.empty or not self.study.predicts(dataset, best):
             return
         last = self.study.records("horizons", dataset.name, best)[-1]
         rows = rows[rows["time"] <= last.horizon].groupby("group").tail(1).dropna(subset="survival")
@@ -39,7 +39,7 @@ class RiskGroups(Topic):
 
     def figures(self, dataset: DatasetInfo) -> Iterator[Drawing]:
         study = self.study
-        for method in study.ranked(dataset.name, study.headline)[:1]:
+        for method in study.ranked(dataset)[:1]:
             if (rows := study.rows("kaplan_meier", dataset.name, method)).empty:
                 return
             found = [group for group in GROUPS if (rows["group"] == group).any()]

@@ -1,0 +1,100 @@
+"""What the report says of predicted risks, whether of a class or of an event."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import GREY
+from fsopt.results.report.figures.marks import REFERENCE, draw_lines, line_keys, plain_curve
+from fsopt.results.report.figures.sheet import Sheet
+from fsopt.results.report.study import Score
+from fsopt.results.report.tables.scores import mean_and_interval
+from fsopt.tasks.common.reporting.held_out import HeldOutTopic
+from fsopt.wording import listed
+
+Panels = dict[str, dict[str, pd.DataFrame]]
+"""A table's rows by the title of a panel, and then by method."""
+
+DECISION_WORDS = (
+    "Cases caught for each subject, less false alarms weighted by the odds of the threshold. A "
+    "model helps where it lies above both acting on everyone (grey) and on no one (dashed)."
+)
+
+
+class RiskTopic(HeldOutTopic):
+    ranking: ClassVar[str]
+    """The metric that shows whether the risks put the rows in order."""
+
+    def biases(self, dataset: DatasetInfo, method: str) -> Iterable[str]:
+        """Where the risks are too low or too high, in those words."""
+        raise NotImplementedError
+
+    def slope(self, dataset: DatasetInfo, method: str) -> Score:
+        """It says nothing of a model that does not beat chance."""
+        if not self.study.predicts(dataset, method, self.ranking):
+            return Score()
+        return self.study.score(dataset.name, method, "calibration_slope")
+
+    def figures_in_words(self, dataset: DatasetInfo, method: str) -> str:
+        slope = mean_and_interval(self.slope(dataset, method))
+        return f"a calibration slope of {slope}, where true risks have 1"
+
+    def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        if faults := self._faults(dataset, best):
+            yield f"The predicted risks are {faults}."
+        elif not math.isnan(self.slope(dataset, best).ci_low):
+            yield "The predicted risks do not clearly depart from the observed ones."
+
+    def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
+        name = self.study.called(best)
+        if not math.isnan(self.slope(dataset, best).ci_low):
+            figures = self.figures_in_words(dataset, best)
+            yield f"On held-out rows, the risks of {name} have {figures}."
+        if faults := self._faults(dataset, best):
+            yield f"The risks that {name} gives are {faults}, so do not read them as they stand."
+
+    def _faults(self, dataset: DatasetInfo, method: str) -> str:
+        slope = self.slope(dataset, method)
+        checks = {"too extreme": slope.ci_high < 1, "too close to each other": slope.ci_low > 1}
+        return listed(
+            [*(fault for fault in checks if checks[fault]), *self.biases(dataset, method)]
+        )
+
+    def sheet(self, dataset: DatasetInfo, panels: Panels, x: str, y: str, aspect: float) -> Sheet:
+        """With a key to the methods."""
+        methods = dict.fromkeys(method for found in panels.values() for method in found)
+        keys = line_keys(methods, [self.study.styles[method] for method in methods])
+        return Sheet([dataset], list(panels), x=x, y=y, aspect=aspect, legend=keys)
+
+    def decision_sheet(self, dataset: DatasetInfo, panels: Panels) -> Sheet:
+        sheet = self.sheet(dataset, panels, "Risk threshold", "Net benefit", 0.72)
+        for panel, found in zip(sheet.panels, panels.values(), strict=True):
+            curves = {
+                self.study.styles[method]: plain_curve(rows, "threshold", "net_benefit")
+                for method, rows in found.items()
+            }
+            draw_lines(panel, curves, linear=True)
+            _frame_decisions(panel, list(found.values()))
+        return sheet
+
+
+def frame_calibration(panel: Axes, top: float) -> None:
+    """The diagonal, and risks up to `top` on both axes."""
+    panel.plot([0, 1], [0, 1], **REFERENCE)
+    panel.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
+
+
+def _frame_decisions(panel: Axes, curves: list[pd.DataFrame]) -> None:
+    """Acting on everyone and on no one, and limits that show where any model gains."""
+    thresholds, everyone = curves[0]["threshold"].to_numpy(), curves[0]["treat_all"].to_numpy()
+    gains = np.array([rows["net_benefit"].to_numpy(float) for rows in curves])
+    panel.plot(thresholds, everyone, color=GREY, linewidth=1.4)
+    panel.axhline(0, **REFERENCE)
+    useful = thresholds[(gains > 0).any(axis=0)].max(initial=0)
+    top = np.nanmax([everyone[0], 0.01, *gains.ravel()])
+    panel.set(xlim=(0, min(useful + 0.1, 1)), ylim=(-0.2 * top, 1.1 * top))
