@@ -25,13 +25,17 @@ _ROUNDING = 1e-12
 """Equal sums of votes may differ by this much."""
 
 
-def far_values(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def far_values(
+    X: np.ndarray, low: np.ndarray, high: np.ndarray, is_log2: np.ndarray | bool = False
+) -> np.ndarray:
     """True for each value so far from the training range that its row gets no answer."""
     # A unit that makes a positive quantity too small leaves it near the range, but by a large
     # factor: creatinine of 1.1 mg/dL, among values of 50 to 140 µmol/L.
     with np.errstate(all="ignore"):
         least = np.where((low > 0) & (high > low), low / np.maximum(high / low, _UNIT_FACTOR), 0)
     far = is_far_outside(X, low, high) | ((X > 0) & (least > X))
+    # A gene that sat at the floor in training has almost no range to measure by.
+    far &= ~(is_log2 & (np.maximum(X - high, low - X) <= math.log2(_UNIT_FACTOR)))
     return far & (far.sum(axis=1, keepdims=True) > (X.shape[1] - 1) // _FEATURES_PER_FAR_VALUE)
 
 

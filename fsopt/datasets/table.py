@@ -64,6 +64,13 @@ class Layout(BaseModel, frozen=True):
         """For counts."""
         return self.probes.get(feature, feature) not in self.not_genes
 
+    def is_log2(self, feature: str, counts: bool) -> bool:
+        """Whether a model's values of a feature are logarithms of the file's."""
+        if counts and self.is_gene(feature):
+            return True
+        own = self.normalization
+        return bool(own and "log2" in own.steps and feature in own.normalized)
+
     def scale_of(self, feature: str, counts: bool) -> str:
         """What a model's values of a feature are, if they are not the file's own."""
         scales = ["log2(counts per million + 1)"] if counts and self.is_gene(feature) else []

@@ -87,6 +87,8 @@ class FinalModel:
         self.card, self.arrays, self.encoder = card, arrays, encoder_of(arrays)
         self.low, self.high = arrays["range"]
         self._categorical = np.isin(np.arange(len(card.features)), list(card.levels))
+        logged = [card.layout.is_log2(name, card.counts) for name in card.features]
+        self._is_log2 = np.array(logged, bool)
 
     def answers(self, Z: np.ndarray) -> Answers:
         """For encoded rows."""
@@ -192,8 +194,8 @@ class FinalModel:
         """
         Z, numbers = self.encoder(X), np.where(self._categorical, np.nan, X)
         codes, scores, tied, further = self.answers(Z)
-        at_fault, why = far_values(numbers, self.low, self.high), np.full(len(X), "", object)
-        far = np.flatnonzero(at_fault.any(axis=1))
+        at_fault = far_values(numbers, self.low, self.high, self._is_log2)
+        far, why = np.flatnonzero(at_fault.any(axis=1)), np.full(len(X), "", object)
         # Each cause explains those before it, and so replaces them.
         why[tied & bool(self.card.features)] = NoAnswer.TIE
         if self._reach:

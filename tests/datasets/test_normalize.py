@@ -260,3 +260,13 @@ def test_validate_applies_per_subject_to_an_outcome_of_another_name(tmp_path):
     renamed = saved(frame.rename(columns={"y": "icu"}), tmp_path, "later.csv")
     actual = fsopt.validate(tmp_path / "out", renamed, target="icu")["predictions"]["actual"]
     assert actual.astype(int).tolist() == [0, 1] * 20
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_gene_at_its_floor_is_far_off_only_by_a_large_factor(tmp_path):
+    frame = chip(genes=3, effect=1).assign(g2=[100] * 22 + [100.1, 120])
+    dataset = {"path": saved(frame, tmp_path), "target": "y", "normalize": "log2"}
+    spec = {"dataset": dataset, "optimizer": "none", "classifier": "logistic", "folds": 2}
+    fsopt.run(spec | {"seeds": 1, "report": False}, tmp_path / "out", n_jobs=1)
+    answers = fsopt.load(tmp_path / "out").table(frame[:4].assign(g2=[120, 300, 1000, 10]))
+    assert answers["no_answer"].astype(bool).tolist() == [False, False, True, True]
