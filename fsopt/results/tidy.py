@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from fsopt.results import listings
 from fsopt.results.analysis import Analysis
