@@ -13,8 +13,6 @@ T = TypeVar("T")
 
 
 def as_list(given: Any) -> Any:
-    if given is None:
-        return []
     return given if isinstance(given, list | tuple) else [given]
 
 

@@ -7,12 +7,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Iterable[str], most: int = 6) -> str:
+def listed(names: Iterable[str], most: int = 6, last: str = "and") -> str:
     """a, b and c."""
     parts = list(names)
     if len(parts) > most + 1:
         parts = [*parts[:most], f"{len(parts) - most:,} others"]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def quoted(names: Iterable[str], most: int = 8) -> str:

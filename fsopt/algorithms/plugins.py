@@ -32,14 +32,19 @@ class Plugin:
     @classmethod
     def find(cls, path: str, folder: Path | None) -> "Plugin":
         """`file.py:Name` or `file.Name` for a file in `folder`; else `package.module.Name`."""
-        module = _parts(path)[0]
         if folder is not None:
-            file = folder / (module if module.endswith(".py") else module.replace(".", "/") + ".py")
+            file = folder / cls(path).file
             if file.is_file():
                 return cls(path, file.read_bytes())
-            if module.endswith(".py"):
+            if _parts(path)[0].endswith(".py"):
                 raise InputError(f"there is no file {file}. Its path is relative to the spec")
         return cls(path)
+
+    @property
+    def file(self) -> str:
+        """Where its code would lie, from the spec's folder."""
+        module = _parts(self.path)[0]
+        return module if module.endswith(".py") else module.replace(".", "/") + ".py"
 
     def load(self) -> Any:
         name, attribute = _parts(self.path)

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from fsopt.datasets.builtin import BUILTINS
 from fsopt.datasets.normalizing.steps import Step
 from fsopt.errors import choices
-from fsopt.settings import Many, Settings, as_list
+from fsopt.settings import Settings, as_list
 
 SOURCE_KEYS = ("path", "builtin", "geo", "openml", "sources")
 # Keys that describe the joined table, and so make no sense on one of its sources.
@@ -43,12 +43,16 @@ def _as_text(given: Any) -> Any:
     return str(given).strip() if isinstance(given, str | int | float | PurePath) else given
 
 
+def _list_or_nothing(given: Any) -> Any:
+    return [] if given is None else as_list(given)
+
+
 def _short_for(key: str, given: Any) -> Any:
     return given if isinstance(given, dict | Settings | None) else {key: given}
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
-Texts = Many[Text]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_list_or_nothing)]
 
 
 class Part(Settings):
@@ -109,7 +113,7 @@ class PerSubject(Settings):
 
 
 def _steps(given: Any) -> Any:
-    steps = [str(step).strip().lower() for step in as_list(given or None)]
+    steps = [str(step).strip().lower() for step in as_list(given or [])]
     allowed = get_args(Step)
     for step in steps:
         if step not in allowed:
@@ -238,7 +242,7 @@ class DatasetSpec(Settings):
     def _from_list(cls, given: Any) -> Any:
         if isinstance(given, dict):
             return given
-        return {str(_as_text(label)): label for label in as_list(given)}
+        return {str(_as_text(label)): label for label in _list_or_nothing(given)}
 
     @model_validator(mode="after")
     def _keys_go_together(self) -> Self:

@@ -71,6 +71,11 @@ class Layout(BaseModel, frozen=True):
         own = self.normalization
         return bool(own and "log2" in own.steps and feature in own.normalized)
 
+    def unit_of(self, feature: str, counts: bool) -> str:
+        """What a model's values of a feature are measured in, where that is known."""
+        unit = self.scale_of(feature, counts) or self.units.get(feature, "")
+        return "fraction: 35% is 0.35" if unit == "%" else unit
+
     def scale_of(self, feature: str, counts: bool) -> str:
         """What a model's values of a feature are, if they are not the file's own."""
         scales = ["log2(counts per million + 1)"] if counts and self.is_gene(feature) else []

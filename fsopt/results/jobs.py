@@ -70,6 +70,11 @@ class Jobs:
         return self.owners("samples")
 
     @property
+    def whole_rows(self) -> np.ndarray:
+        """True for each test row of a seed whose folds have all finished."""
+        return self.in_whole_seed[self.row_job]
+
+    @property
     def subjects(self) -> np.ndarray:
         """The independent unit that each test row belongs to."""
         return self.joined("groups" if "groups" in self.records[0] else "samples")

@@ -59,7 +59,7 @@ class Measured:
             return
         self.of_skill = [metric for metric in pooled if metric.chance is not None]
         self.per_seed |= {metric.name: np.empty(0) for metric in pooled}
-        counted = jobs.in_whole_seed[jobs.row_job]
+        counted = jobs.whole_rows
         if within is None:
             sums = self._sums(pooled, slice(None), jobs.row_job, 0, (len(jobs.records), 1))
             self.per_job |= {metric.name: _value(metric, sums)[:, 0] for metric in pooled}
@@ -78,7 +78,7 @@ class Measured:
         `sides` is splits by subjects, and holds 0 or 1.
         """
         jobs, splits = self.jobs, len(sides)
-        once = np.flatnonzero(jobs.in_whole_seed[jobs.row_job])
+        once = np.flatnonzero(jobs.whole_rows)
         part = (sides[:, jobs.subjects[once]] + 2 * np.arange(splits)[:, None]).ravel()
         shape = (jobs.study_count, 2 * splits, len(jobs.whole_seeds))
         first = jobs.studies[once] * shape[1] * shape[2] + self._seeds(once)

@@ -26,6 +26,10 @@ class Metric:
     name: str
     label: str
     """As it stands within a sentence."""
+    in_full: str = ""
+    """What the label stands for, where it is short for something."""
+    meaning: str = ""
+    """For the report's glossary."""
     best: Literal["high", "low", "ideal"] = "high"
     ideal: float = 0
     """The value to be near, where neither end is best."""
@@ -119,7 +123,14 @@ def recorded(name: str, label: str, **facts: object) -> JobMetric:
     return JobMetric(name=name, label=label, of_jobs=lambda jobs: jobs.each(name), **facts)  # type: ignore[arg-type]
 
 
-FITNESS = recorded("fitness", "fitness", best="low", compared=False, shown="in files")
+FITNESS = recorded(
+    "fitness",
+    "fitness",
+    meaning="The value that the search minimises. Lower is better.",
+    best="low",
+    compared=False,
+    shown="in files",
+)
 EVALUATIONS = recorded("evaluations", "evaluations", best="low", compared=False, shown="in files")
 SIZE = JobMetric(
     name="n_features",

@@ -12,7 +12,7 @@ from fsopt.runners.spec_file import FILE_KEYS, LoadedSpec, shipped_specs
 def input_files(loaded: LoadedSpec, plugins: Iterable[Plugin]) -> list[Path]:
     names = list(_paths(loaded.spec.model_dump(include={"dataset"})))
     names += [name.replace("\\", "/") for name in names]  # As written on Windows.
-    names += [_file_of(plugin) for plugin in plugins if plugin.source is not None]
+    names += [plugin.file for plugin in plugins if plugin.source is not None]
     files = [loaded.folder / os.path.expanduser(name) for name in names]
     if loaded.file and loaded.file not in shipped_specs().values():
         files.append(loaded.file)
@@ -26,8 +26,3 @@ def _paths(node: Any) -> Iterator[str]:
     if isinstance(node, list | tuple):
         for item in node:
             yield from _paths(item)
-
-
-def _file_of(plugin: Plugin) -> str:
-    module = plugin.path.rpartition(":" if ":" in plugin.path else ".")[0]
-    return module if module.endswith(".py") else module.replace(".", "/") + ".py"

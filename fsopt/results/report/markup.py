@@ -9,9 +9,16 @@ from fsopt.results.report.colours import COLOURS
 from fsopt.results.report.study import Study
 from fsopt.results.report.words import quote
 
+_CODE = re.compile("`.+?`")
+
 
 def link(anchor: str, text: str) -> Markup:
     return Markup('<a href="#{}">{}</a>').format(anchor, text)
+
+
+def code_tags(text: str) -> dict[str, Markup]:
+    """For each phrase in backticks."""
+    return {code: Markup("<code>{}</code>").format(code[1:-1]) for code in _CODE.findall(text)}
 
 
 def method_tags(study: Study) -> dict[str, Markup]:

@@ -1,6 +1,5 @@
 """report.html."""
 
-import re
 from base64 import b64encode
 from functools import partial
 
@@ -11,7 +10,7 @@ from fsopt.results.report.colours import COLOURS
 from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.glossary import glossary
 from fsopt.results.report.layout import Item, Layout, Paragraph
-from fsopt.results.report.markup import Marker, link, method_tags
+from fsopt.results.report.markup import Marker, code_tags, link, method_tags
 from fsopt.results.report.methods import methods_text
 from fsopt.results.report.notices import left_out, notices
 from fsopt.results.report.outline import Outline
@@ -44,6 +43,7 @@ def page(study: Outline, tables: dict[str, Exhibit], figures: dict[str, Drawing]
         phone=_PHONE,
         most_cited=_MOST_CITED,
         prose=prose,
+        remark=lambda text: Marker({**prose.phrases, **code_tags(text)})(text),
         table=_Tables(study, layout),
         # A table's file must say that the data is simulated. The page says so once, at its head.
         note=lambda table: prose(table.note.replace(SIMULATED, "")),
@@ -93,8 +93,7 @@ class _Tables:
             if found := next((item for item in layout.items if item.kind == kind), None):
                 links[phrase] = link(found.anchor, phrase)
         for cell in (cell for group in table.groups for row in group for cell in row):
-            for code in re.findall("`.+?`", cell):
-                links[code] = Markup("<code>{}</code>").format(code.strip("`"))
+            links |= code_tags(cell)
         return links
 
 

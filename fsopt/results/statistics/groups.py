@@ -19,6 +19,11 @@ Levels = dict[int, tuple[str, ...]]
 COMPARISON = "n mean sd count share test statistic p_value p_adjusted"
 MOST_LEVELS = 12
 """More levels may be names or numbers that identify subjects, and so are not listed."""
+_COLUMNS_AT_ONCE = 2048
+
+
+def _some_columns(X: np.ndarray) -> list[slice]:
+    return slabs(max(X.shape[1], 1), 1, _COLUMNS_AT_ONCE)
 
 
 def unit_means(X: np.ndarray, unit: np.ndarray) -> np.ndarray:
@@ -26,7 +31,7 @@ def unit_means(X: np.ndarray, unit: np.ndarray) -> np.ndarray:
     order = np.argsort(unit, kind="stable")
     starts = np.flatnonzero(np.diff(unit[order], prepend=-1))
     means = np.empty((len(starts), X.shape[1]))
-    for columns in slabs(X.shape[1], len(X)):
+    for columns in _some_columns(X):
         ordered = X[order, columns]
         counts = np.add.reduceat(~np.isnan(ordered), starts, dtype=np.intp)
         # Measured from the largest value, so that a constant stays exactly constant.
@@ -135,8 +140,7 @@ def compare_groups(
 
 def _moments(X: np.ndarray, group: np.ndarray, count: int) -> Sequence[np.ndarray]:
     """Count, mean and variance, each as groups by columns."""
-    some_columns = slabs(X.shape[1], len(X)) or [slice(0)]
-    parts = [_slab_moments(X[:, columns], group, count) for columns in some_columns]
+    parts = [_slab_moments(X[:, columns], group, count) for columns in _some_columns(X)]
     return [np.hstack(moment) for moment in zip(*parts, strict=True)]
 
 

@@ -10,7 +10,7 @@ from fsopt.results.jobs import Jobs
 from fsopt.results.measured import Measured
 from fsopt.results.metrics import PooledMetric
 from fsopt.results.record import LADDER, LADDER_SIZES
-from fsopt.results.statistics.summary import summary
+from fsopt.results.statistics.summary import estimates
 
 
 def sizes(jobs: Jobs, analysis: Analysis, blocks: np.ndarray) -> Iterator[Block]:
@@ -26,8 +26,7 @@ def sizes(jobs: Jobs, analysis: Analysis, blocks: np.ndarray) -> Iterator[Block]
     for rung, size in enumerate(first[LADDER_SIZES].tolist()):
         arrays = {name.removeprefix(LADDER): jobs.joined(name)[:, rung] for name in names}
         result = Measured(metrics, jobs.with_arrays(arrays), blocks, analysis.correlation)
-        for row in summary(result, metrics):
-            figures = {key: row[key] for key in ("metric", "mean", "ci_low", "ci_high")}
+        for figures in estimates(result, metrics):
             yield jobs.names | {"n_features": size} | figures
 
 

@@ -29,6 +29,12 @@ def summary(result: Measured, metrics: Iterable[Metric]) -> Iterator[Block]:
         yield {**result.jobs.names, "metric": metric.name, **row, "seeds": len(values)}
 
 
+def estimates(result: Measured, metrics: Iterable[Metric]) -> Iterator[Block]:
+    """Each metric's mean and interval alone."""
+    for row in summary(result, metrics):
+        yield {key: row[key] for key in ("metric", "mean", "ci_low", "ci_high")}
+
+
 def seed_mean(result: Measured, metric: str) -> float:
     values = result.per_seed[metric]
     values = np.sort(values[~np.isnan(values)])  # so that equal values in any order tie

@@ -20,7 +20,7 @@ def risk_curves(jobs: Jobs) -> Iterator[tuple[str, Block]]:
     """Over the rows of every whole seed together."""
     if not jobs.has("probabilities") or not len(jobs.whole_seeds):
         return
-    rows, classes = jobs.in_whole_seed[jobs.row_job], jobs.dataset.classes
+    rows, classes = jobs.whole_rows, jobs.dataset.classes
     probabilities, actual = (jobs.joined(name)[rows] for name in ("probabilities", "actual"))
     subjects = int(np.count_nonzero(np.bincount(jobs.subjects[rows])))
     for code in scored_classes(len(classes)):

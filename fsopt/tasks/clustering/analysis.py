@@ -25,10 +25,17 @@ def _assignments(jobs: Jobs) -> Iterator[tuple[str, Block]]:
 
 ANALYSIS = Analysis(
     metrics=(
-        recorded("silhouette", "silhouette", bounds=(-1, 1), shown="everywhere"),
+        recorded(
+            "silhouette",
+            "silhouette",
+            meaning="How much nearer a row is to its own cluster than to the next, from -1 to 1.",
+            bounds=(-1, 1),
+            shown="everywhere",
+        ),
         JobMetric(
             name="agreement",
             label="agreement",
+            meaning="The adjusted Rand index between seeds: 1 is identical, 0 chance.",
             bounds=(-1, 1),
             compared=False,
             shown="everywhere",

@@ -7,7 +7,7 @@ from fsopt.results.manifest import DatasetInfo
 from fsopt.results.report.study import Score, Study
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, headed
 from fsopt.results.report.tables.scores import mean_and_interval
-from fsopt.results.report.words import number, p_value, sentences
+from fsopt.results.report.words import p_value, sentences
 from fsopt.tasks.common.reporting.group_exhibit import compared, subject_count
 
 _MOST_FEATURES, _MOST_FOLLOWED_UP = 50, 30
@@ -36,7 +36,7 @@ def by_cluster(
 def relieff_table(study: Study, dataset: DatasetInfo, method: str) -> Exhibit:
     name, of = _named(study, "relieff", dataset, method)
     ranked = sorted(study.records("relieff", dataset.name, method), key=lambda row: row.rank)
-    rows = [[row.feature, number(row.weight), str(row.rank)] for row in ranked[:_MOST_FEATURES]]
+    rows = [[row.feature, f"{row.weight:z.3f}", str(row.rank)] for row in ranked[:_MOST_FEATURES]]
     note = sentences(
         "How well each kept feature separates the clusters that it helped to make: descriptive.",
         f"The first {len(rows)} of {len(ranked):,} are shown." if len(rows) < len(ranked) else "",
@@ -51,7 +51,7 @@ def logistic_table(study: Study, dataset: DatasetInfo, method: str) -> Exhibit:
     terms = study.records("logistic", dataset.name, method)
     remarks = any(row.reason for row in terms)
     for row in sorted(terms, key=lambda row: (row.outcome, math.isnan(row.step), row.step)):
-        odds = Score(row.odds_ratio, ci_low=row.ci_low, ci_high=row.ci_high)
+        odds = Score.of(row, "odds_ratio")
         term = f"{row.feature}: {row.level}" if row.level else row.feature
         outcome = f"{row.outcome} = {row.event} ({subject_count(row.events)} of {row.n:,})"
         cells = [term, mean_and_interval(odds), p_value(row.p_value)]

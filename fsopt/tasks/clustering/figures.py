@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.lines import Line2D
 
 from fsopt.results.manifest import DatasetInfo
-from fsopt.results.report.colours import colour_at
+from fsopt.results.report.colours import FIRST_FOR_CLASSES, colour_at
 from fsopt.results.report.figures.marks import (
     MARKERS,
     draw_bars,
@@ -31,7 +31,11 @@ def pca_figure(study: Study, dataset: DatasetInfo, method: str) -> Iterator[Draw
         return
     clusters = list(rows.groupby("cluster"))
     styles: list[dict[str, Any]] = [
-        {"color": colour_at(at % 10), "marker": MARKERS[(at + at // 10) % 10], "markersize": 3.5}
+        {
+            "color": colour_at(FIRST_FOR_CLASSES + at % 10),
+            "marker": MARKERS[(at + at // 10) % 10],
+            "markersize": 3.5,
+        }
         for at in range(len(clusters))
     ]
     keys = [

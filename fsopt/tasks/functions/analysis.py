@@ -20,6 +20,7 @@ ANALYSIS = Analysis(
         JobMetric(
             name="error",
             label="error",
+            meaning="How far the fitness lies above the function's known minimum.",
             best="low",
             compared=False,
             of_jobs=lambda jobs: jobs.each("fitness") - np.float64(jobs.dataset.minimum),

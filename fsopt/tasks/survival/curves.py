@@ -7,7 +7,7 @@ import numpy as np
 from fsopt.results.frames import Block
 from fsopt.results.jobs import Jobs
 from fsopt.results.measured import Measured, jackknife_blocks
-from fsopt.results.statistics.summary import summary
+from fsopt.results.statistics.summary import estimates
 from fsopt.tasks.common.kaplan_meier import KaplanMeier, curves_by_group
 from fsopt.tasks.common.risk_curves import THRESHOLDS, net_benefit, risk_bins
 from fsopt.tasks.survival.censoring import parts
@@ -23,14 +23,13 @@ _EVENTS_A_BIN = 15
 def held_out_curves(jobs: Jobs) -> Iterator[tuple[str, Block]]:
     if not len(jobs.whole_seeds):
         return
-    whole, first = jobs.in_whole_seed[jobs.row_job], jobs.records[0]
+    whole, first = jobs.whole_rows, jobs.records[0]
     column = {"time_column": str(first["time_column"])}
     time, event = jobs.joined("actual")[whole].T
     repeats, blocks = len(time) / len(np.unique(jobs.subjects[whole])), jackknife_blocks([jobs])
     for horizon in first["horizons"].tolist():
         names, metrics = jobs.names | {"horizon": horizon}, [auc_at(horizon), *risks_at(horizon)]
-        for row in summary(Measured(metrics, jobs, blocks, "auc", whole), metrics):
-            figures = {key: row[key] for key in ("metric", "mean", "ci_low", "ci_high")}
+        for figures in estimates(Measured(metrics, jobs, blocks, "auc", whole), metrics):
             yield "horizons", names | figures | column
         if horizon <= time.max():
             risk = 1 - held_out_survival(jobs, horizon)[whole]

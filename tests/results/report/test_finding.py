@@ -34,6 +34,17 @@ def test_noise_is_not_called_a_result(study):
     assert "nothing shows that it predicts, these features may lead by luck" in text
 
 
+def test_a_study_that_ranks_by_auc_judges_chance_by_the_winners_corrected_auc(study):
+    made = study(methods=["a", "b"], rows=200).simulate([0.5, 0])
+    made.manifest.headline = "auc"
+    tables = made.tables()
+    tables["summary"].loc[tables["summary"]["metric"] == "mcc", "ci_low"] = -0.1
+    text = words_of(outline_of(made.manifest, tables))
+    assert "Chance gives 0.5, so by this interval it does better than chance" in text
+    tables["winner"]["ci_low"] = 0.49
+    assert "nothing shows that it beats chance" in words_of(outline_of(made.manifest, tables))
+
+
 def test_a_leaky_method_is_never_the_best(study):
     made = study(methods=["cheat", "fair"]).simulate([2, 0])
     made.manifest.methods[0].leaky = True

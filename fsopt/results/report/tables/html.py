@@ -1,5 +1,6 @@
 """A table as HTML: whole for a screen, and in parts that fit the paper where it is too wide."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from html import escape
@@ -17,6 +18,8 @@ _PINNED = 2
 """More columns than this, held in view, would leave a phone no room for the others."""
 _INTERVAL = " ("
 """Where room is short, what follows a value in brackets goes below it."""
+_JOINT = re.compile(r"(?<=[+_])(?![^<]*>)")
+"""Where a name such as lasso+logistic may break on a phone. It is never within a tag."""
 
 CellMarkup = Callable[[str, int, bool], str | None]
 """From a cell, its column and whether it heads that column: its HTML, if it is not plain text."""
@@ -39,7 +42,9 @@ def _wrapped(table: Exhibit) -> Exhibit:
 
     def longest(text: str, column: int) -> str:
         value, bracket, rest = text.partition(_INTERVAL)
-        return text if table.is_text(column) else max(value, bracket + rest, key=len)
+        longer = max(value, bracket + rest, key=len)
+        # Spaces, points and brackets are narrow. Leaving out the spaces allows for all of them.
+        return text if table.is_text(column) else longer.replace(" ", "")
 
     rows = [list(map(longest, row, count())) for group in table.groups for row in group]
     return replace(table, groups=[rows])
@@ -53,6 +58,7 @@ def _table(table: Exhibit, columns: list[int], markup: CellMarkup) -> str:
             content = str(content).replace(_INTERVAL, " <span>(", 1) + "</span>"
             classes.append("ranged")
         if column < min(table.keys, _PINNED):
+            content = _JOINT.sub("<wbr>", content)
             classes.append("pinned")
         if len(text) > _LONG and (heads or table.is_text(column)):
             classes.append("long")

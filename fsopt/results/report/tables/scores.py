@@ -101,12 +101,11 @@ def timings(study: Study) -> Iterator[Exhibit]:
     jobs = study.rows("timings")
     if jobs.empty:
         return
-    seconds = jobs.groupby("method", observed=True)["seconds"].agg(["size", "median", "sum"])
+    by_method = dict(list(jobs.groupby("method", observed=True)["seconds"]))
     rows = [
-        [method, f"{seconds.at[method, 'size']:,}"]
-        + [number(seconds.at[method, column]) for column in ("median", "sum")]
+        [method, f"{len(seconds):,}", f"{seconds.median():,.4f}", f"{seconds.sum():,.2f}"]
         for method in study.labels
-        if method in seconds.index
+        if (seconds := by_method.get(method)) is not None
     ]
     note = "A job is one fold of one seed." if study.held_out else "A job is one seed."
     note = sentences(

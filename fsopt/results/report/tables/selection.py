@@ -44,6 +44,8 @@ def _marker(row: Any) -> str:
 
 def stability(study: Study) -> Exhibit:
     def rows_of(dataset: DatasetInfo) -> Rows:
+        if study.searched_before(dataset):  # Every seed searched the same rows, and so agrees.
+            return []
         found = {row.method: row for row in study.records("stability", dataset.name)}
         return [
             [

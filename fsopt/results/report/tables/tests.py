@@ -111,7 +111,6 @@ def permutations(study: Study) -> Exhibit:
         return [
             [
                 method,
-                study.metric_name(row.metric),
                 number(row.observed),
                 number(row.null_mean),
                 p_value(row.p_value),
@@ -119,9 +118,13 @@ def permutations(study: Study) -> Exhibit:
             ]
             for method in study.labels
             for row in study.records("permutation_tests", dataset.name, method)
-            if study.analysis[row.metric].shown == "everywhere"
+            if row.metric == study.headline
         ]
 
-    header = ["Method", "Metric", "Observed", "Shuffled, mean", "p", "Shuffles"]
-    note = "The observed value is the first seed's. P-values are not adjusted."
-    return over_datasets(study, "permutations", "Permutation tests", header, rows_of, note, 2)
+    header = ["Method", "Observed", "Shuffled, mean", "p", "Shuffles"]
+    note = (
+        "The observed value is the first seed's. P-values are not adjusted. "
+        "permutation_tests.csv has every metric."
+    )
+    title = f"Permutation tests of the {study.metric_word(study.headline)}"
+    return over_datasets(study, "permutations", title, header, rows_of, note)

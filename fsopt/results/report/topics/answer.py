@@ -105,24 +105,26 @@ class Rivals(Topic):
             return
         if not study.verdicts(dataset, best):
             yield "No test was possible against the others."
-        better, worse, tie, untested = map(listed, self._by_verdict(dataset, best))
+        *settled, tie, untested = self._by_verdict(dataset, best)
+        better, worse = map(listed, settled)
         if better:
             yield f"The tests find {name} significantly better than {better}."
         if worse:
             yield f"Seed by seed, however, {name} was significantly worse than {worse}."
         if tie:
             yield (
-                f"The tests do not find {name} significantly different from {tie}: this study "
-                "cannot say which is better, nor that they are equal."
+                f"The tests do not find {name} significantly different from "
+                f"{listed(tie, last='or')}: this study cannot say which is better, nor that they "
+                "are equal."
             )
         if untested:
-            yield f"No test was possible against {untested}."
+            yield f"No test was possible against {listed(untested)}."
         yield too_few_seeds(study, study.score(dataset.name, best, study.headline).seeds, methods)
 
     def summary(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         better, *rest = self._by_verdict(dataset, best)
         if others := [rival for rivals in rest for rival in rivals]:
-            yield f"It is not clearly better than {listed(others, 3)}."
+            yield f"It is not clearly better than {listed(others, 3, 'or')}."
         elif better:
             yield f"It is significantly better than {listed(better, 3)}."
 

@@ -74,6 +74,7 @@ METRICS = (
     _share(
         name="accuracy",
         label="accuracy",
+        meaning="The share of rows that were given the right class.",
         shown="everywhere",
         value=lambda sums: ratio(sums[2].sum(0), sums[0].sum(0)),
         trials=(counts, lambda sums: sums[0].sum()),
@@ -81,6 +82,7 @@ METRICS = (
     _share(
         name="sensitivity",
         label="sensitivity",
+        meaning="The share of positive rows that were called positive. Also called recall.",
         shown="everywhere",
         value=lambda sums: averaged(sums[2], sums[0]),
         trials=(counts, lambda sums: behind(sums[0])),
@@ -89,6 +91,7 @@ METRICS = (
     _share(
         name="specificity",
         label="specificity",
+        meaning="The share of negative rows that were called negative.",
         shown="everywhere",
         value=_specificity,
         trials=(counts, lambda sums: behind(sums[0].sum() - sums[0])),
@@ -97,6 +100,8 @@ METRICS = (
     _share(
         name="mcc",
         label="MCC",
+        in_full="Matthews correlation coefficient",
+        meaning="How well the calls match the true classes: 0 is chance, and 1 is perfect.",
         shown="everywhere",
         bounds=(-1, 1),
         chance=0,
@@ -106,6 +111,7 @@ METRICS = (
     _share(
         name="precision",
         label="precision",
+        meaning="The share of positive calls that were right: the positive predictive value, PPV.",
         undefined=0,
         value=_precision,
         trials=(counts, lambda sums: behind(sums[1])),
@@ -113,6 +119,8 @@ METRICS = (
     _share(
         name="npv",
         label="NPV",
+        in_full="negative predictive value",
+        meaning="The share of negative calls that were right.",
         undefined=0,
         value=_npv,
         trials=(counts, lambda sums: behind(sums[1].sum() - sums[1])),
@@ -120,6 +128,7 @@ METRICS = (
     _share(
         name="f1",
         label="F1",
+        meaning="The harmonic mean of precision and sensitivity.",
         value=lambda sums: averaged(2 * sums[2], sums[0] + sums[1]),
         trials=(counts, _behind_f1),
         reuse=(1.2, 3.2),

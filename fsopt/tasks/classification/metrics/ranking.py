@@ -23,6 +23,8 @@ METRICS = (
     share_of_pairs(
         name="auc",
         label="AUC",
+        in_full="area under the ROC curve",
+        meaning="How often a positive row is ranked above a negative one: 0.5 is chance.",
         shown="everywhere",
         sums=_pairs,
         value=lambda sums: averaged(sums[0], remaining(sums[1])),

@@ -120,6 +120,7 @@ METRICS = (
     _of_risks(
         name="brier",
         label="Brier score",
+        meaning="The mean squared error of the predicted risks. Lower is better.",
         best="low",
         bounds=(0, 2),
         sums=_squared_errors,
@@ -130,6 +131,7 @@ METRICS = (
     _line(
         name="calibration_slope",
         label="calibration slope",
+        meaning="It is 1 for true risks, and below 1 for risks that are too extreme.",
         ideal=1,
         sums=partial(_recalibration, unit_slope=False),
         value=_slope,
@@ -138,12 +140,14 @@ METRICS = (
     _line(
         name="calibration_intercept",
         label="calibration intercept",
+        meaning="It is 0 for true risks, and above 0 for risks that are too low.",
         sums=partial(_recalibration, unit_slope=True),
         value=_mean_of_classes,
     ),
     _of_risks(
         name="average_precision",
         label="average precision",
+        meaning="The mean precision over all cut-offs. Chance gives the prevalence.",
         bounds=(0, 1),
         by_size="as headline",
         sums=_precisions,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import FIRST_FOR_CLASSES
 from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.tables.exhibit import Exhibit, Rows, over_datasets
 from fsopt.results.report.topic import Section, Topic
@@ -50,7 +51,8 @@ class ClusterSurvival(Topic):
             rows = study.rows("kaplan_meier", dataset.name, method)
             numbers = [row.cluster for row in tests[:MOST_CURVES]]
             curves = {f"Cluster {number}": rows[rows["cluster"] == number] for number in numbers}
-            sheet, band = survival_sheet(dataset, curves, [number - 1 for number in numbers])
+            styles = [FIRST_FOR_CLASSES + number - 1 for number in numbers]
+            sheet, band = survival_sheet(dataset, curves, styles)
             caption = sentences(
                 f"Kaplan-Meier curves of the best seed. By the log-rank test, "
                 f"{p_equals(tests[0].p_value)}.",

@@ -57,7 +57,7 @@ class _Terms:
         """Without the intercept."""
         card, X = self._fitted.card, self._fitted.X
         levels = [card.levels.get(at, ("",)) for at in self.owner.tolist()]
-        units = [_unit(self._fitted, name) for name in card.features]
+        units = [card.layout.unit_of(name, card.counts) for name in card.features]
         low, high = np.where(np.isinf(self._encoder.bounds), np.nan, self._encoder.bounds)
         q1, q3 = self._fitted.model.summary.quantiles[[1, 3]][:, self.owner]
         return {
@@ -70,13 +70,6 @@ class _Terms:
             "clip_high": high[self.owner],
             "iqr": np.where(self.is_level | (q1 == q3), np.nan, q3 - q1),
         }
-
-
-def _unit(fitted: Fitted, feature: str) -> str:
-    if scale := fitted.card.layout.scale_of(feature, fitted.card.counts):
-        return scale
-    unit = fitted.card.layout.units.get(feature, "")
-    return "fraction: 35% is 0.35" if unit == "%" else unit
 
 
 def _errors(fitted: Fitted, terms: _Terms) -> tuple[np.ndarray, float]:

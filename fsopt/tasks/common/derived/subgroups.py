@@ -27,7 +27,7 @@ def _recipes(data: Described, jobs: Jobs) -> Recipes:
 
 
 def _table(data: Described, jobs: Jobs, names: list[str]) -> pd.DataFrame:
-    whole = jobs.in_whole_seed[jobs.row_job]
+    whole = jobs.whole_rows
     blocks = (
         jobs.names | {"subgroup": name, "level": level} | figures
         for name in names
@@ -65,7 +65,7 @@ def _levels(data: Described, name: str) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _figures(data: Described, jobs: Jobs, within: np.ndarray) -> Iterator[Block]:
-    from fsopt.results.statistics.summary import summary  # It loads SciPy.
+    from fsopt.results.statistics.summary import estimates  # It loads SciPy.
 
     once = np.flatnonzero(within)[np.unique(jobs.joined("samples")[within], return_index=True)[1]]
     events, enough = _events(jobs, once)
@@ -75,8 +75,9 @@ def _figures(data: Described, jobs: Jobs, within: np.ndarray) -> Iterator[Block]
         yield from (counts | {"metric": name} for name in sorted(m.name for m in metrics))
         return
     blocks = jackknife_blocks([jobs], within)
-    for row in summary(Measured(metrics, jobs, blocks, data.analysis.correlation, within), metrics):
-        yield counts | {key: row[key] for key in ("metric", "mean", "ci_low", "ci_high")}
+    result = Measured(metrics, jobs, blocks, data.analysis.correlation, within)
+    for figures in estimates(result, metrics):
+        yield counts | figures
 
 
 def _events(jobs: Jobs, rows: np.ndarray) -> tuple[float, bool]:

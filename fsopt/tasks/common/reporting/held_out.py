@@ -27,9 +27,12 @@ class HeldOutOutline(Outline):
         return self.headline if self.headline in self.skills else self.skills[0]
 
     def predicts(self, dataset: DatasetInfo, method: str, metric: str = "") -> bool:
-        """Whether its interval lies wholly above chance."""
+        """Whether its interval lies wholly above chance. The winner's is the corrected one."""
         metric = metric or self.skill
-        return self.score(dataset.name, method, metric).ci_low > (self.analysis[metric].chance or 0)
+        low = self.score(dataset.name, method, metric).ci_low
+        for row in self.records("winner", dataset.name, method):
+            low = row.ci_low if row.metric == metric else low
+        return low > (self.analysis[metric].chance or 0)
 
     def no_model(self, dataset: DatasetInfo) -> str:
         """What a method must beat, in words."""

@@ -15,6 +15,7 @@ from fsopt.results.report.tables.scores import mean_and_interval
 from fsopt.results.report.topic import Section
 from fsopt.results.report.words import SIMULATED, UNDEFINED, number, percent, sentences
 from fsopt.results.templates import template
+from fsopt.tasks.common.reporting.held_out import HeldOutOutline
 from fsopt.tasks.common.sharing.models import Agreement, SharedModel
 from fsopt.tasks.common.sharing.report import kind_of
 from fsopt.tasks.common.task import Task
@@ -127,9 +128,8 @@ def _inputs(model: FinalModel) -> Exhibit:
         if levels := card.levels.get(at):
             rows.append([name, "", "; ".join(levels), levels[int(fill)]])
             continue
-        unit = card.layout.scale_of(name, card.counts) or card.layout.units.get(name, "")
+        unit = card.layout.unit_of(name, card.counts)
         ends = f"{model.low[at]:.12g} to {model.high[at]:.12g}"
-        unit = "fraction: 35% is 0.35" if unit == "%" else unit
         rows.append([name, unit, UNDEFINED if math.isnan(model.low[at]) else ends, f"{fill:.12g}"])
     note = sentences(
         "A range is that of the development rows, widened to round numbers. Where no unit is "
@@ -204,12 +204,9 @@ def _limits(study: Study, dataset: DatasetInfo, shared: SharedModel) -> Iterator
         yield SIMULATED
     if dataset.suspicions:
         yield "The study warned of a possible leak, so its scores may be too good."
-    if study.held_out:
-        skill = study.analysis[study.analysis.correlation]
-        if not study.score(dataset.name, shared.model.card.method, skill.name).ci_low > (
-            skill.chance or 0
-        ):
-            yield "Nothing shows that it predicts better than chance."
+    if isinstance(study, HeldOutOutline):
+        if not study.predicts(dataset, shared.model.card.method):
+            yield f"Nothing shows that it predicts better than {study.baseline}."
         if dataset.validation not in ("external", "studies"):
             yield "It has not been tested on a cohort from elsewhere."
     yield "It is for research, and is no medical device. It shows association, and no cause."

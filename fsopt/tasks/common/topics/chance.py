@@ -11,7 +11,7 @@ from fsopt.tasks.common.reporting.held_out import HeldOutTopic
 
 
 class Chance(HeldOutTopic):
-    section, order = Section.ANSWER, -5
+    section, order = Section.ANSWER, -8
 
     def points(self, dataset: DatasetInfo, best: str) -> Iterator[str]:
         study, baseline = self.study, self.study.no_model(dataset)

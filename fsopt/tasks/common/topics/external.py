@@ -11,7 +11,7 @@ from fsopt.results.report.words import sentences
 
 
 class External(Topic):
-    section, order = Section.ANSWER, -8
+    section, order = Section.ANSWER, -7
 
     def tables(self) -> Iterator[Exhibit]:
         study = self.study

@@ -105,7 +105,7 @@ class Markers(HeldOutTopic):
         if rows.empty or panel.empty:
             return pd.DataFrame(), ""
         rows = rows[rows["feature"].isin(panel["feature"])].iloc[:most]
-        some = f"Of the final model's {len(panel):,} markers, this shows the first {len(rows)}."
+        some = f"Of the final model's {len(panel):,} markers, this shows {len(rows)}."
         return rows, some if len(rows) < len(panel) else ""
 
     def _curves(self, dataset: DatasetInfo, method: str) -> dict[str, pd.DataFrame]:
@@ -174,11 +174,7 @@ class Markers(HeldOutTopic):
 
 def _draw_curve(panel: Any, rows: pd.DataFrame, style: int) -> None:
     if rows["value"].notna().all():
-        panel.plot(
-            rows["value"].to_numpy(),
-            rows["effect"].to_numpy(),
-            **line_style(style) | {"linestyle": "-"},
-        )
+        panel.plot(rows["value"].to_numpy(), rows["effect"].to_numpy(), **line_style(style))
         if len(rows) == 2:
             panel.set_xticks(rows["value"])
         return

@@ -17,6 +17,7 @@ METRICS = (
     PooledMetric(
         name="coverage",
         label="coverage",
+        meaning="The share of true values that lie within their prediction intervals.",
         best="ideal",
         ideal=0.9,
         bounds=(0, 1),

@@ -58,15 +58,35 @@ _explained = partial(
 )
 
 METRICS = (
-    _size(name="rmse", label="RMSE", value=_rmse),
-    _size(name="mae", label="MAE", value=lambda sums: ratio(sums[2], sums[0])),
+    _size(
+        name="rmse",
+        label="RMSE",
+        in_full="root mean squared error",
+        meaning="The typical size of an error, in the target's unit. Large errors count most.",
+        value=_rmse,
+    ),
+    _size(
+        name="mae",
+        label="MAE",
+        in_full="mean absolute error",
+        meaning="The average size of an error, in the target's unit.",
+        value=lambda sums: ratio(sums[2], sums[0]),
+    ),
     # Two biases can differ without either being the better.
     _metric(
-        name="mbe", label="MBE", best="ideal", compared=False, value=lambda s: ratio(s[3], s[0])
+        name="mbe",
+        label="MBE",
+        in_full="mean bias error",
+        meaning="The average prediction less the average true value.",
+        best="ideal",
+        compared=False,
+        value=lambda s: ratio(s[3], s[0]),
     ),
     PooledMetric(
         name="r",
         label="r",
+        in_full="Pearson correlation",
+        meaning="How closely predictions rise and fall with the true values, from -1 to 1.",
         shown="everywhere",
         sums=_moments,
         value=_pearson,
@@ -76,13 +96,24 @@ METRICS = (
         reuse=(1.3, 3.5),
         reuse_in_tests=(1.5, 3.0),
     ),
-    _explained(name="r2", label="R²", shown="everywhere"),
+    _explained(
+        name="r2",
+        label="R²",
+        in_full="coefficient of determination",
+        meaning="The share of the target's variance that is explained. Predicting the "
+        "mean gives 0.",
+        shown="everywhere",
+    ),
     _metric(
         name="rrmse",
         label="RRMSE (%)",
+        in_full="relative root mean squared error",
+        meaning="The RMSE as a percentage of the target's mean.",
         best="ideal",
         interval="log",
         value=lambda sums: ratio(100 * _rmse(sums), ratio(sums[4], sums[0])),
     ),
-    _explained(name="nse", label="NSE"),
+    _explained(
+        name="nse", label="NSE", in_full="Nash-Sutcliffe efficiency", meaning="Another name for R²."
+    ),
 )

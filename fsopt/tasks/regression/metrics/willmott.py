@@ -24,7 +24,13 @@ _index = partial(
 )
 
 METRICS = (
-    _index(name="wi", label="WI", value=lambda sums: 1 - ratio(sums[0], sums[1])),
+    _index(
+        name="wi",
+        label="WI",
+        in_full="Willmott index of agreement",
+        meaning="It runs from 0 to 1, where predictions are perfect.",
+        value=lambda sums: 1 - ratio(sums[0], sums[1]),
+    ),
     _index(
         name="wi_absolute",
         label="WI, absolute",

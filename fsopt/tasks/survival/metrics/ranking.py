@@ -68,6 +68,20 @@ def auc_at(horizon: float) -> PooledMetric:
 
 
 METRICS = (
-    _concordance(name="c_index", label="C-index", shown="everywhere", sums=_harrell),
-    _concordance(name="c_uno", label="Uno's C", shown="everywhere", sums=_uno),
+    _concordance(
+        name="c_index",
+        label="C-index",
+        in_full="concordance index",
+        meaning="How often the earlier of two events had the higher risk: 0.5 is chance.",
+        shown="everywhere",
+        sums=_harrell,
+    ),
+    _concordance(
+        name="c_uno",
+        label="Uno's C",
+        in_full="concordance index with Uno's weights",
+        meaning="Like the C-index, but weighted to depend less on how long subjects were followed.",
+        shown="everywhere",
+        sums=_uno,
+    ),
 )

@@ -88,6 +88,17 @@ def risks_at(horizon: float) -> list[PooledMetric]:
 
 
 METRICS = (
-    _brier(label="integrated Brier score", shown="everywhere", sums=_integrated),
-    _of_bias(name="calibration_slope", label="calibration slope", sums=_slopes, needs_skill=True),
+    _brier(
+        label="integrated Brier score",
+        meaning="The mean squared error of the risks, over the time to the last horizon.",
+        shown="everywhere",
+        sums=_integrated,
+    ),
+    _of_bias(
+        name="calibration_slope",
+        label="calibration slope",
+        meaning="It is 1 for true risks, and below 1 for risks that are too extreme.",
+        sums=_slopes,
+        needs_skill=True,
+    ),
 )

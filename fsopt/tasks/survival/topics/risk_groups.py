@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from fsopt.results.manifest import DatasetInfo
+from fsopt.results.report.colours import FIRST_FOR_CLASSES
 from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.topic import Section
 from fsopt.results.report.words import percent, sentences
@@ -13,8 +14,7 @@ from fsopt.tasks.survival.horizons import written
 from fsopt.tasks.survival.prognosis import GROUPS
 from fsopt.wording import listed
 
-_STYLES = dict(zip(GROUPS, (0, 5, 1), strict=True))
-"""Blue, black and orange."""
+_STYLES = {group: at for at, group in enumerate(GROUPS, FIRST_FOR_CLASSES)}
 
 
 class RiskGroups(HeldOutTopic):
