@@ -65,7 +65,7 @@ def _start(parent: int, compiling: Any) -> None:
 
 
 def _counter(compiling: Any) -> Any:
-    """A listener that keeps the semaphore at the number of functions being compiled just now."""
+    """A listener that keeps the semaphore at the number of compilations under way."""
     from numba.core.event import Listener
 
     class Counter(Listener):

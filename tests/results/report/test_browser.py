@@ -27,7 +27,7 @@ def test_the_report_shows_every_figure_offline_and_fits_a_phone(browser, run):
 
 def test_names_stay_text_in_the_report(browser, hostile, names):
     browser.get(hostile.page.as_uri())
-    assert browser.find_elements(CSS, "script, tbody th :not(.method)") == []
+    assert browser.find_elements(CSS, "script, tbody th :not(.method, wbr)") == []
     assert browser.title == "</title><script>: fsopt report"
     cells = browser.find_elements(CSS, "#table-cohort tbody:last-child th")
     assert [cell.text for cell in cells] == [*names, "sex: <b>f", "sex: m"]
