@@ -1,4 +1,4 @@
-"""What the linear learners' fits share."""
+"""What the fits of linear and kernel models share."""
 
 from collections.abc import Callable
 
@@ -31,3 +31,12 @@ def penalised_solution(scatter: np.ndarray, penalty: float, sides: np.ndarray) -
         return np.linalg.solve(system, sides)
     except np.linalg.LinAlgError:  # Beside huge columns that repeat, the penalty is rounded away.
         return np.linalg.lstsq(system, sides)[0]
+
+
+def solve_ridged(gram: np.ndarray, ridge: np.ndarray | float, right: np.ndarray) -> np.ndarray:
+    """With `ridge` added to the diagonal. By Cholesky's method, which overwrites `gram`."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    gram.flat[:: len(gram) + 1] += ridge
+    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, right, check_finite=False)

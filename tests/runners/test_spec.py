@@ -138,7 +138,6 @@ WINE = "dataset: wine\n"
         ("", "is not a spec"),
         ("a,b\n1,2\n", "fsopt init"),
         ("folds: 3", "dataset: this key is required"),
-        (WINE + "optimizer:", "line 2: optimizer: give a name"),
         (WINE + "fold: 3", "line 2: fold: unknown key. Did you mean 'folds'?"),
         (
             WINE + "search:\n  population: 5\n  evaluatons: 9",

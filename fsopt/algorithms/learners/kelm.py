@@ -1,6 +1,7 @@
 """Huang, Zhou, Ding and Zhang (2012), IEEE Trans SMC-B 42:513."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise, product
 from typing import Self
 
@@ -17,6 +18,7 @@ from fsopt.algorithms.landmarks import (
 from fsopt.algorithms.learners.base import KERNEL_ROWS, Examples, Learner, Scorer
 from fsopt.algorithms.learners.model import Model
 from fsopt.algorithms.learners.steps import Kernel
+from fsopt.algorithms.linear_algebra import solve_ridged
 
 _GRID = [
     {"C": 2.0**cost, "width_factor": 2.0**factor}
@@ -29,6 +31,8 @@ EXACT_SKETCH_ROWS = 1500
 """Here an exact fit takes five times as long as one through the fewest landmarks."""
 SEARCH_LANDMARKS = 156
 """With up to four outputs, they fill a whole number of vectors."""
+_CHOLESKY_ROWS = 500
+"""Cholesky's method halves the work and the memory, which here repays the import of SciPy."""
 _HOW_TO_BE_EXACT = f"exact: true turns this off, for up to {KERNEL_ROWS:,} rows."
 
 _Folds = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -113,9 +117,7 @@ class KELM(Learner):
         if landmarks:
             rows, coefficients = landmark_ridge(Z, targets, costs, width, landmarks, seed)
             return Model((Kernel(rows, coefficients, width, offset),))
-        kernel = gaussian_kernel(Z, Z, width)
-        np.fill_diagonal(kernel, 1 + 1 / costs)
-        return Model((Kernel(Z, np.linalg.solve(kernel, targets), width, offset),))
+        return Model((Kernel(Z, _exact_ridge(Z, targets, costs, width), width, offset),))
 
     def scorer(self, examples: Examples, edges: np.ndarray, seed: int) -> Scorer:
         # With a single fold, only the rows before it train.
@@ -133,6 +135,18 @@ class KELM(Learner):
             return folds(masks, costs[points], widths)
 
         return score
+
+
+def _exact_ridge(Z: np.ndarray, targets: np.ndarray, costs: np.ndarray, width: float) -> np.ndarray:
+    def system() -> np.ndarray:
+        kernel = gaussian_kernel(Z, Z, width)
+        np.fill_diagonal(kernel, 1 + 1 / costs)
+        return kernel
+
+    if len(Z) > _CHOLESKY_ROWS:
+        with suppress(np.linalg.LinAlgError):  # At a huge C, rounding can outweigh the ridge.
+            return solve_ridged(system(), 0, targets)
+    return np.linalg.solve(system(), targets)
 
 
 def search_landmarks(rows: int, seed: int) -> np.ndarray:

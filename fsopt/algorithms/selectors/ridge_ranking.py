@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fsopt.algorithms.linear_algebra import solve_ridged
 from fsopt.algorithms.selectors.importance import squared_weights
 
 _FINALISTS = 64
@@ -68,15 +69,6 @@ def ridge_ranking(
     # Less shrinkage here, or a copy of a chosen feature would gain by sharing its penalty.
     first = _forward(columns, wanted, owner, required, shrinkage / 2)
     return np.concatenate([first, *dropped])
-
-
-def solve_ridged(gram: np.ndarray, ridge: np.ndarray | float, right: np.ndarray) -> np.ndarray:
-    """With `ridge` added to the diagonal. The symmetric `gram` is overwritten."""
-    from scipy.linalg import cho_factor, cho_solve
-
-    gram.flat[:: len(gram) + 1] += ridge
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
 
 
 def _ridge_weights(columns: np.ndarray, wanted: np.ndarray, shrinkage: float) -> np.ndarray:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fsopt.algorithms.learners.kelm import KELM
-from fsopt.algorithms.selectors.ridge_ranking import Rows, solve_ridged
+from fsopt.algorithms.linear_algebra import solve_ridged
+from fsopt.algorithms.selectors.ridge_ranking import Rows
 
 _ROUNDING = 1e-9
 """A smaller variance is that of columns which are constant in these rows."""

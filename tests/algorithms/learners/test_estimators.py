@@ -27,6 +27,16 @@ def test_kelm_is_kernel_ridge_on_signed_targets():
     np.testing.assert_allclose(ours.decision_function(X[1::2]), oracle.predict(X[1::2]), atol=1e-12)
 
 
+@pytest.mark.parametrize(("C", "tolerance"), [(2, 1e-10), (1e10, 1e-3)])
+def test_kelm_on_many_rows_with_copies_is_kernel_ridge_too(C, tolerance):
+    rng = np.random.default_rng(0)
+    rows = np.tile(rng.normal(size=(300, 8)), (2, 1))
+    positive, new = rows[:, 0] > 0, rng.normal(size=(50, 8))
+    oracle = KernelRidge(alpha=1 / C, kernel="rbf", gamma=0.25).fit(rows, 2.0 * positive - 1)
+    ours = fsopt.KELMClassifier(C=C, width=4).fit(rows, positive)
+    np.testing.assert_allclose(ours.decision_function(new), oracle.predict(new), atol=tolerance)
+
+
 def test_knn_is_scikit_learns():
     ours, oracle = fsopt.KNNClassifier(4), KNeighborsClassifier(4)
     shares = (model.fit(X[::2], y[::2]).predict_proba(X[1::2]) for model in (ours, oracle))
