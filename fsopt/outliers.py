@@ -14,11 +14,15 @@ _FEWEST_VALUES = 8
 _CELLS_AT_ONCE = 1 << 16
 
 
-def tame_range(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's least and greatest value that is not wild. NaN is missing."""
+def tame_range(X: np.ndarray, past_ties: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value that is not wild. NaN is missing.
+
+    Where most values tie, as at a detection limit, the middle half has almost no width to measure
+    a gap by. With `past_ties`, it is then the middle half of the other values, joined to the tie.
+    """
     low, high = np.empty((2, X.shape[1]))
     for block in slabs(X.shape[1], len(X), _CELLS_AT_ONCE):
-        low[block], high[block] = _tame_range(np.array(X[:, block].T, order="C"))
+        low[block], high[block] = _tame_range(np.array(X[:, block].T, order="C"), past_ties)
     return low, high
 
 
@@ -28,13 +32,17 @@ def is_far_outside(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarr
     return (low - reach > X) | (high + reach < X)
 
 
-def _tame_range(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _tame_range(columns: np.ndarray, past_ties: bool) -> tuple[np.ndarray, np.ndarray]:
     columns.sort(axis=1)  # NaN sorts last.
     known = np.full(len(columns), columns.shape[1])
     gappy = np.isnan(columns[:, -1])
     known[gappy] -= np.isnan(columns[gappy]).sum(axis=1)
     each, last = np.arange(len(columns)), np.maximum(known - 1, 0)
-    first, third = last // 4, last - last // 4
+    first = last // 4
+    if past_ties:
+        untied = known - (columns == columns[each, last // 2, None]).sum(axis=1)
+        first = np.where(2 * untied < known, untied // 4, first)
+    third = last - first
     low, lower, upper, high = (columns[each, at] for at in (0, first, third, last))
     # Few columns reach far enough beyond their middle half to hold such a gap.
     far = np.maximum(high - upper, lower - low) > WILD_GAP * (upper - lower)

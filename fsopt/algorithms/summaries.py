@@ -47,7 +47,7 @@ class Summary:
             for code in codes:
                 shares[code, categorical] = (X[:, categorical] == code).sum(0) / known[categorical]
         return cls(
-            range=np.array(tame_range(X)),
+            range=np.array(tame_range(X, past_ties=True)),
             quantiles=below + (above - below) * (places % 1),
             mean=mean,
             sd=sd,

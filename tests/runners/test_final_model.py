@@ -246,3 +246,11 @@ def test_an_external_file_takes_no_part_in_the_final_model(tmp_path):
     reported = pd.read_csv(tmp_path / "out" / "predictions.csv").groupby("dataset")["score"]
     np.testing.assert_allclose(scores, reported.get_group("rows"))
     assert len(reported.get_group("rows (cross-validated)")) == 80
+
+
+def test_values_above_a_detection_limit_get_an_answer(tmp_path):
+    marker = np.r_[np.full(32, 7), 7.001, 7.07, 7.4, 8, 9.5, 11, 14, 999]
+    model = fitted(tmp_path, {"x": marker, "y": np.arange(40) % 2}, classifier="logistic", folds=2)
+    assert not model.predict(np.r_[marker[:-1], 7.2, 20][:, None]).no_answer.any()
+    assert set(model.predict(np.c_[[999, 7000, 0.007]]).no_answer) == {NoAnswer.FAR}
+    assert model.encoder.bounds[1, 0] < 7.01
