@@ -221,3 +221,11 @@ def test_a_code_for_missing_is_found_in_single_precision(load):
 def test_an_empty_label_in_a_matlab_cell_array_is_missing(load):
     content = matlab(X=np.c_[[0.5, 1.5, 2.5]], y=np.array(["no", "", "yes"], object))
     assert load(content).X.ravel().tolist() == [0.5, 2.5]
+
+
+def test_a_code_is_found_in_a_single_precision_matrix(load):
+    content = matlab(X=np.float32([[0.5], [-99.9], [0.1]]), y=[0, 1, 1])
+    table = load(content, missing=[-99.9], replace={"0.1": 2})
+    np.testing.assert_equal(table.X.ravel(), [0.5, np.nan, 2])
+    doubles = load("a,y\n100000000,0\n0.3,1\n99999999,1\n", missing=[99999999, 1e40])
+    np.testing.assert_equal(doubles.X.ravel(), [1e8, 0.3, np.nan])

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,3 +116,16 @@ def test_none_among_numbers_means_what_the_spec_says(load, read):
     assert "may mean 0 or a missing value" in typed("None")
     with pytest.raises(InputError, match="row 2, column 'b': 'none' may mean 0"):
         read(load(TRAIN, missing="<1"), "a,sex,b\n1,F,none\n")
+
+
+def test_the_note_on_other_sheets_names_no_key(load, read):
+    book = io.BytesIO()
+    with pd.ExcelWriter(book) as writer:
+        for name in "May", "June":
+            pd.DataFrame({"a": [1.5, 2.5], "y": [0, 1]}).to_excel(
+                writer, sheet_name=name, index=False
+            )
+    table = load(book.getvalue())
+    assert "`sheet:` chooses another: 'June'" in table.notes[0]
+    (note,) = read(table, book.getvalue()).notes
+    assert "'May'" in note and "a file of its own" in note and "sheet:" not in note

@@ -12,16 +12,10 @@ _BLOCKS_PER_GROUP = 1.05
 """Over 1, since a few rows get appended out of order."""
 
 
-def _key(label: str) -> str:
-    """`label_key`, with a short cut for plain codes."""
-    is_plain = label.isascii() and label[:1].isalpha() and label[-1:].isdigit()
-    return label.lower().replace(" ", "") if is_plain else label_key(label)
-
-
 def keyed(labels: Sequence[str] | np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Codes from 0 in order of first appearance, shared by a label's spellings, and their keys."""
     keys: dict[str, int] = {}
-    codes = {label: keys.setdefault(_key(label), len(keys)) for label in dict.fromkeys(labels)}
+    codes = {label: keys.setdefault(label_key(label), len(keys)) for label in dict.fromkeys(labels)}
     return np.fromiter(map(codes.__getitem__, labels), np.int64, len(labels)), list(keys)
 
 

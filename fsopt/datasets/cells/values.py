@@ -124,6 +124,9 @@ def spell(value: float | str) -> str:
 
 def label_key(label: str) -> str:
     """What two spellings of one label share."""
+    # A short cut for codes such as "P 017", of which a table may have one in every row.
+    if label.isascii() and label.isprintable() and label[:1].isalpha() and label[-1].isdigit():
+        return label.lower().replace(" ", "")
     text = unicodedata.normalize("NFKC", spell(parse(label)) or label)
     # In the genotypes AA, Aa and aa, case is the meaning.
     if re.fullmatch(r"(?:([a-z])\1)+", text.casefold()):

@@ -1,6 +1,6 @@
 """One of the tables in a file that holds several."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from fsopt.datasets.cells.values import tidy
 from fsopt.datasets.formats.content import Reading
@@ -38,6 +38,18 @@ def choose_table(
     if reading.sheet:
         return named_table(reading.sheet, list(sizes), origin, "table"), ()
     name = likeliest_table(sizes, reading.wanted, holds)
-    others = quoted(other for other in sizes if other != name)
-    note = f"Table {name!r} of {origin} was read. `sheet:` chooses another: {others}."
-    return name, (note,) if len(sizes) > 1 else ()
+    return name, choice_notes("Table", name, sizes, origin, reading)
+
+
+def choice_notes(
+    kind: str, name: str, names: Iterable[str], origin: str, reading: Reading
+) -> tuple[str, ...]:
+    """Which of `names` was read, if another might have been meant."""
+    others = [other for other in names if other != name]
+    if reading.sheet or not others:
+        return ()
+    if reading.has_spec:
+        advice = f"`sheet:` chooses another: {quoted(others)}."
+    else:
+        advice = f"To use another, save it as a file of its own: {quoted(others)}."
+    return (f"{kind} {name!r} of {origin} was read. {advice}",)

@@ -30,6 +30,8 @@ class Reading:
     """This and `feature_names` are for a format that has its features in rows."""
     path: Path | None = None
     """For a format that keeps a part of itself in a second file."""
+    has_spec: bool = True
+    """False for a model's new rows, whose user has no key to set."""
 
 
 @dataclass(frozen=True)

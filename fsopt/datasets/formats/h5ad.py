@@ -6,11 +6,10 @@ from typing import Any
 
 from fsopt.datasets.cells.limits import check_size
 from fsopt.datasets.cells.names import SAMPLE, distinct
-from fsopt.datasets.formats.choosing import named_table
+from fsopt.datasets.formats.choosing import choice_notes, named_table
 from fsopt.datasets.formats.columns import Columns, of_series
 from fsopt.datasets.formats.content import Content, Reading
 from fsopt.errors import InputError, choices, import_extra
-from fsopt.wording import quoted
 
 
 def _matrices(file: Any) -> dict[str, tuple[str, str]]:
@@ -64,7 +63,5 @@ def read(data: bytes, origin: str, reading: Reading) -> Content:
         table.add(column, of_series(series))
     table.add(names[len(about) - 1], obs.index.tolist())
     table.annotate(matrix.shape[1])
-    others = quoted(other for other in matrices if other != name)
-    note = f"Matrix {name!r} of {origin} was read. `sheet:` chooses another: {others}."
-    notes = [note] if others and not reading.sheet else []
+    notes = choice_notes("Matrix", name, matrices, origin, reading)
     return table.content(*notes, samples_in_rows=True)

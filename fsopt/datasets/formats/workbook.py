@@ -10,7 +10,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from fsopt.datasets.cells.limits import MAX_BYTES, check_size, most_rows
 from fsopt.datasets.cells.values import spell, value_of
-from fsopt.datasets.formats.choosing import likeliest_table, named_table
+from fsopt.datasets.formats.choosing import choice_notes, likeliest_table, named_table
 from fsopt.datasets.formats.content import HEAD_ROWS, Content, Reading, Row, Written
 from fsopt.errors import InputError
 from fsopt.wording import quoted
@@ -60,13 +60,13 @@ def _holds(sheet: CalamineSheet, name: str) -> bool:
     return any(spell(value_of(cell, ".")).casefold() == name for cell in cells)
 
 
-def _pick(data: bytes, origin: str, reading: Reading) -> tuple[CalamineSheet, bool]:
-    """The sheet to read, and whether another might have been meant."""
+def _pick(data: bytes, origin: str, reading: Reading) -> tuple[CalamineSheet, list[str]]:
+    """The sheet to read, and the names of those that might have been meant."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     # Calamine cannot list the merged cells of OpenDocument files.
     load = partial(book.get_sheet_by_name, load_merged_cells=b"opendocument" not in data[:200])
     if reading.sheet:
-        return load(named_table(reading.sheet, book.sheet_names, origin, "sheet")), False
+        return load(named_table(reading.sheet, book.sheet_names, origin, "sheet")), []
     sheets = [
         load(about.name)
         for about in book.sheets_metadata
@@ -77,7 +77,7 @@ def _pick(data: bytes, origin: str, reading: Reading) -> tuple[CalamineSheet, bo
         raise InputError(f"{origin} has no rows of data.")
     sizes = {name: sheet.height * sheet.width for name, sheet in filled.items()}
     name = likeliest_table(sizes, reading.wanted, lambda name, column: _holds(filled[name], column))
-    return filled[name], len(filled) > 1
+    return filled[name], list(filled)
 
 
 def _rows(sheet: CalamineSheet) -> list[Row]:
@@ -93,6 +93,6 @@ def _rows(sheet: CalamineSheet) -> list[Row]:
 def read(data: bytes, origin: str, reading: Reading) -> Content:
     if data.startswith(b"PK"):
         _check_archive(data, origin)
-    sheet, has_others = _pick(data, origin, reading)
-    note = f"Sheet {sheet.name!r} of {origin} was read. `sheet:` chooses another."
-    return Content(Written(_rows(sheet)), notes=(note,) if has_others else ())
+    sheet, names = _pick(data, origin, reading)
+    notes = choice_notes("Sheet", sheet.name, names, origin, reading)
+    return Content(Written(_rows(sheet)), notes=notes)

@@ -39,7 +39,7 @@ def _shaped_file(path: Path, features: Sequence[str], layout: Layout) -> Shaped:
 
     def read(mark: str | None) -> Shaped:
         wanted = next((layout.probes.get(name, name) for name in features), None)
-        return read_samples(path, spec.model_copy(update={"decimal": mark}), wanted)
+        return read_samples(path, spec.model_copy(update={"decimal": mark}), wanted, has_spec=False)
 
     genes = layout.normalization.genes if layout.normalization else ()
     shaped = in_training_style(read, layout).with_zeros([*features, *genes])
@@ -128,7 +128,7 @@ def _by_subject(shaped: Shaped, spec: DatasetSpec, layout: Layout) -> Shaped:
 
 def _with_labels(shaped: Shaped, path: Path, layout: Layout) -> Shaped:
     wanted = layout.shape.get("target", {}).get("column")
-    labels = read_as_written(path, Reading(encoding=layout.encoding, wanted=wanted))
+    labels = read_as_written(path, Reading(encoding=layout.encoding, wanted=wanted, has_spec=False))
     has_key = layout.labels_id and labels.grid.named(layout.labels_id) is not None
     return join_labels(shaped, labels, layout.labels_id if has_key else None)
 

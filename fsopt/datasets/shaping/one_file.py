@@ -91,10 +91,13 @@ def read_as_written(path: Path, reading: Reading) -> Shaped:
     return shape_content(read_file(path, reading), path.name, reading)
 
 
-def read_samples(path: Path, spec: DatasetSpec, wanted: str | None = None) -> Shaped:
+def read_samples(
+    path: Path, spec: DatasetSpec, wanted: str | None = None, has_spec: bool = True
+) -> Shaped:
     """One file, with its samples in rows."""
     keys = {"sheet", "header", "decimal", "encoding", "features_in_rows", "feature_names", "drop"}
-    shaped = read_as_written(path, Reading(wanted=wanted, **spec.model_dump(include=keys)))
+    reading = Reading(wanted=wanted, has_spec=has_spec, **spec.model_dump(include=keys))
+    shaped = read_as_written(path, reading)
     if spec.features_in_rows and not (shaped.grid.places.turned or shaped.declared.samples_in_rows):
         return turn(shaped, spec.feature_names, spec.drop)
     return shaped

@@ -15,6 +15,18 @@ def _as_cell(text: str, grid: Grid) -> float | str:
     return parse(text, grid.decimal if "," in text else ".")
 
 
+def _cells_of(code: float, values: np.ndarray) -> np.ndarray:
+    """True where a cell is this number. A single-precision column holds -99.9 as -99.90000153."""
+    found = values == code
+    with np.errstate(over="ignore"):
+        if (single := float(np.float32(code))) != code:
+            near = np.flatnonzero((values == single).any(axis=0))
+            own = values[:, near]
+            is_single = ((own.astype(np.float32) == own) | np.isnan(own)).all(axis=0)
+            found[:, near] |= (own == single) & is_single
+    return found
+
+
 def _holds_grades(grid: Grid, column: int, recoded: Mapping[str, float]) -> bool:
     """Whether a column stays one of words after recoding."""
     is_recoded = all(label_key(word) in recoded for word in set(grid.words[column]) - {""})
@@ -30,7 +42,7 @@ def recode(grid: Grid, missing: Sequence[str], numbers: Mapping[str, float]) -> 
     values, words = grid.values.copy(), {}
     for text, number in wanted.items():
         if not isinstance(old := _as_cell(text, grid), str):
-            values[grid.values == old] = number
+            values[_cells_of(old, grid.values)] = number
     by_word = {label_key(text): number for text, number in wanted.items()}
     numbered_none = ZERO_OR_MISSING & set(map(label_key, numbers))
     for column, cells in grid.words.items():
