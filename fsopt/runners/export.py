@@ -20,10 +20,11 @@ from fsopt.results.store import STORE_FILE
 from fsopt.runners.stored import open_model
 from fsopt.tasks import load_task
 from fsopt.tasks.common.sharing.card import CARD_FILE, agreement_text, model_card
-from fsopt.tasks.common.sharing.clusters import cleared_clusterings
+from fsopt.tasks.common.sharing.clusters import cleared_clusters
 from fsopt.tasks.common.sharing.models import SharedModel, shared_model
 from fsopt.tasks.common.sharing.report import shared_report
 from fsopt.tasks.common.sharing.study import shared_manifest
+from fsopt.tasks.common.sharing.subjects import rare_levels
 from fsopt.tasks.common.sharing.tables import shared_tables
 from fsopt.wording import counted, listed
 
@@ -82,16 +83,17 @@ def _models(
 ) -> Iterator[tuple[str, SharedModel]]:
     datasets = {one.name: manifest.development_rows(one) or one for one in manifest.datasets}
     methods = {one.label: one for one in manifest.methods}
-    clusterings = cleared_clusterings(tables, manifest)
+    cleared = cleared_clusters(tables, manifest)
     for name in manifest.data_files:
         if Path(name).parent != Path(MODELS):
             continue
         with opened(source / name) as (card, _):
             dataset, method = card["dataset"], card["method"]
-        title, is_cleared = f"{method} on {dataset}", (dataset, method) in clusterings
+        title, is_cleared = f"{method} on {dataset}", (dataset, method) in cleared
         try:
             original = open_model(source, method, dataset)
-            shared = shared_model(original, datasets[dataset], methods[method], is_cleared)
+            rare = rare_levels(tables, datasets[dataset])
+            shared = shared_model(original, datasets[dataset], methods[method], rare, is_cleared)
         except NotShareable as reason:
             done.left_out.append(f"The model of {title}, as {reason}.")
             done.warnings.append(f"The model of {title} is left out, as {reason}.")

@@ -24,7 +24,7 @@ from fsopt.results.report.figures.sheet import Drawing
 from fsopt.results.report.outline import Outline
 from fsopt.runners.stored import open_model, rebuild_report
 from fsopt.tasks import load_task
-from fsopt.tasks.common.sharing.clusters import _differ_by_few, cleared_clusterings
+from fsopt.tasks.common.sharing.clusters import _differ_by_few, cleared_clusters
 from fsopt.tasks.common.sharing.tables import shared_tables
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*agrees poorly")
@@ -337,7 +337,7 @@ def test_clusterings_that_differ_by_a_row_are_not_both_described(tmp_path):
     }
     tables = fsopt.run(spec, tmp_path / "results", n_jobs=1)
     manifest, rows = read_manifest(tmp_path / "results"), tables["pca"]
-    assert len(cleared_clusterings(tables, manifest)) == 2
+    assert len(cleared_clusters(tables, manifest)) == 2
     moved = (rows["method"] == "second") & (rows["sample"] == 1)
     rows.loc[moved, "cluster"] = 3 - rows["cluster"]
     shared = shared_tables(tables, manifest, load_task("clustering").load_analysis(), {})
@@ -445,3 +445,53 @@ def test_a_widened_range_holds_the_old_one(low, width):
     slack = 1e-6 * width
     assert below <= low + slack and low + width - slack <= above and above - below < 1.21 * width
     assert (below > 0) == (low > 0)
+
+
+def visits_of_one(count):
+    """Thirty subjects have two visits. One has `count`, and alone has a level and a flag."""
+    table, is_one = cohort(60 + count, 0), np.arange(60 + count) >= 60
+    table.loc[is_one, "site"] = RARE
+    return table.assign(patient=np.minimum(table.index // 2, 30), drug=1 * is_one, far=50 * is_one)
+
+
+@pytest.mark.filterwarnings("ignore:.*cohort.csv is missing")
+@pytest.mark.parametrize(("count", "has_first_table"), [(6, False), (20, True)])
+def test_one_subjects_visits_count_once(count, has_first_table, tmp_path, undrawn):
+    visits_of_one(count).to_csv(tmp_path / "rows.csv", index=False)
+    dataset = {"path": str(tmp_path / "rows.csv"), "target": "level", "groups": "patient"}
+    spec = {"task": "regression", "dataset": dataset | {"features": ["crp", "drug", "site"]}}
+    spec |= {"regressor": "ridge", "subgroups": ["site"], "folds": 2, "seeds": 1, "report": False}
+    fsopt.run(spec, tmp_path / "results", n_jobs=1)
+    if not has_first_table:
+        (tmp_path / "results/cohort.csv").unlink()
+    out = fsopt.export(tmp_path / "results", tmp_path / "out").path
+    assert RARE not in "".join(map(text_of, out.rglob("*.*")))
+    model = open_model(out)
+    drug = model.card.features.index("drug")
+    assert np.isnan(model.summary.mean[drug])
+    assert model.arrays["encoder.centre"][model.encoder.owner == drug] == 0
+
+
+def test_one_subjects_visits_are_too_small_a_cluster(tmp_path):
+    visits_of_one(20).to_csv(tmp_path / "rows.csv", index=False)
+    dataset = {"path": str(tmp_path / "rows.csv"), "groups": "patient", "features": ["far", "drug"]}
+    spec = {"task": "clustering", "dataset": dataset, "clusters": 2, "optimizer": "none"}
+    tables = fsopt.run(spec | {"seeds": 1, "report": False}, tmp_path / "results", n_jobs=1)
+    assert sorted(tables["pca"]["cluster"].value_counts()) == [20, 60]
+    assert not cleared_clusters(tables, read_manifest(tmp_path / "results"))
+
+
+def test_a_validation_gives_no_share_of_the_development_rows(tmp_path, undrawn):
+    for name, rows, few in ("old", 40, 2), ("new", 300, 100):
+        table = cohort(rows, rows).assign(drug=1 * (np.arange(rows) < few))
+        table.loc[: few - 1, "site"] = "east"
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    dataset = {"path": str(tmp_path / "old.csv"), "target": "level"}
+    spec = {"task": "regression", "dataset": dataset | {"features": ["crp", "drug", "site"]}}
+    spec |= {"regressor": "ridge", "folds": 2, "seeds": 1, "report": False}
+    fsopt.run(spec, tmp_path / "results", n_jobs=1)
+    fsopt.validate(tmp_path / "results", tmp_path / "new.csv", tmp_path / "validation")
+    shift = pd.read_csv(fsopt.export(tmp_path / "validation", tmp_path / "out").path / "shift.csv")
+    telling = shift[["mean_development", "sd_development", "standardised_difference"]]
+    assert shift["feature"][telling.notna().any(axis=1)].tolist() == ["crp"]
+    assert shift["mean_external"].notna().sum() == 6

@@ -1,5 +1,6 @@
 """A model's encoder and its summary of the cohort, with round numbers for subjects' own values."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,6 +34,20 @@ _STEPS_IN_SCALE = 5
 
 
 @dataclass(frozen=True)
+class Cohort:
+    """Whom a model was fitted on. A count of rows is taken for its share of the subjects."""
+
+    rows: int
+    subjects: int
+    rare: Collection[tuple[int, int]] = ()
+    """Features and codes that few subjects are known to have or lack, however many rows do."""
+
+    def known(self, summary: Summary) -> np.ndarray:
+        """For each feature, the subjects that have a value."""
+        return np.nan_to_num(summary.known, nan=self.rows) * self.subjects / self.rows
+
+
+@dataclass(frozen=True)
 class Inputs:
     encoder: Encoder
     summary: Summary
@@ -60,20 +75,21 @@ def unscaled(Z: np.ndarray, factor: np.ndarray, shift: np.ndarray) -> np.ndarray
 
 
 def common_levels(
-    encoder: Encoder, summary: Summary, levels: dict[int, int], rows: int, needed: np.ndarray
+    encoder: Encoder, summary: Summary, levels: dict[int, int], cohort: Cohort, needed: np.ndarray
 ) -> dict[int, np.ndarray]:
-    """The codes that enough rows have. Two levels both stay, as do those of `needed` columns."""
+    """The codes that enough subjects have. Both of two levels stay, as do `needed` columns'."""
     kept, centre = {}, encoder.arrays()["centre"]
     for feature, count in levels.items():
         columns, shares = np.flatnonzero(encoder.owner == feature), np.zeros(count)
         if len(summary.level_shares):
             known = summary.level_shares[:count, feature]
-            shares[: len(known)] = known * summary.known[feature] / rows
+            shares[: len(known)] = known * summary.known[feature] / cohort.rows
         elif np.isclose(centre[columns].sum(), 1):  # An older model has the columns' means alone.
             shares[encoder.column_levels[columns]] = centre[columns]
         else:
             shares[:] = 1
-        stays = ((shares * rows).round(6) >= FEWEST) | (count <= 2)
+        shares[[code for at, code in cohort.rare if at == feature]] = 0
+        stays = ((shares * cohort.subjects).round(6) >= FEWEST) | (count <= 2)
         stays[int(encoder.fill[feature])] = True
         stays[encoder.column_levels[np.intersect1d(columns, needed)]] = True
         kept[feature] = np.flatnonzero(stays)
@@ -84,21 +100,20 @@ def shared_inputs(
     encoder: Encoder,
     summary: Summary,
     kept_levels: dict[int, np.ndarray],
-    rows: int,
+    cohort: Cohort,
     scaled_by_ends: bool,
     cuts: list[tuple[int, float]],
 ) -> Inputs:
     """No imputed value crosses one of `cuts`, each of which is a feature and a value."""
     old, owner = nested(encoder.arrays()), encoder.owner
     is_number = ~np.isin(np.arange(len(encoder.fill)), list(kept_levels))
-    known = np.where(np.isnan(summary.known), rows, summary.known)
-    scarce = is_number & (known < FEWEST_FOR_QUARTILES)
+    scarce, subjects = is_number & (cohort.known(summary) < FEWEST_FOR_QUARTILES), cohort.subjects
     width, middle = np.ptp(summary.range, axis=0), summary.quantiles[3] - summary.quantiles[1]
     step = fine_step(np.where(middle > 0, middle, width / _RANGE_IN_SPREADS), encoder.fill)
     step = np.where(scarce, round_step(np.where(width > 0, width, np.abs(encoder.fill)) / 2), step)
     fill = np.where(is_number, _round_fills(encoder.fill, step, cuts), encoder.fill)
 
-    flags = is_number & ~scarce & _is_rare_flag(summary)
+    flags = is_number & ~scarce & _is_rare_flag(summary, cohort)
     old |= _scale_in_own_units(old, flags)
     centre, factor = old["centre"].copy(), old["factor"].copy()
 
@@ -111,13 +126,14 @@ def shared_inputs(
     centre[telling] = on_grid(centre[telling], centre_step[telling])
 
     # The mean and SD of a flag or a level are its count, so a small one is scaled as FEWEST are.
-    rare_level = ~is_number[owner] & is_small(np.minimum(centre, 1 - centre) * rows)
+    codes = encoder.column_levels
+    is_rare = np.array([pair in cohort.rare for pair in zip(owner, codes, strict=True)], bool)
+    rare_level = ~is_number[owner] & (is_rare | is_small(np.minimum(centre, 1 - centre) * subjects))
     rare_flag = flags[owner] & ~telling & (centre != 0)  # An unscaled column has no centre.
     centre[rare_level], centre[rare_flag] = centre[rare_level].round(), fill[owner][rare_flag]
     rare, gap = rare_level | rare_flag, np.where(is_number, width, 1)[owner]
-    factor[rare] = 1 / two_digits(gap[rare] * np.sqrt(FEWEST / rows))
+    factor[rare] = 1 / two_digits(gap[rare] * np.sqrt(FEWEST / subjects))
 
-    codes = encoder.column_levels
     for feature, kept in kept_levels.items():
         gone = (owner == feature) & ~np.isin(codes, kept)
         centre[gone] = factor[gone] = 0
@@ -129,12 +145,12 @@ def shared_inputs(
     if "limits" in old:
         new["limits"] = tuple(widened(*old["limits"]))
     new["ranked"] = tuple(
-        (at, *(_straight(values) if flags[at] else _thinned(values, scores, rows)))
+        (at, *(_straight(values) if flags[at] else _thinned(values, scores, subjects)))
         for at, values, scores in old.get("ranked", ())
     )
     return Inputs(
         Encoder.from_arrays(flattened(new)),
-        _shared_summary(summary, kept_levels, is_number, scarce, step),
+        _shared_summary(summary, cohort, kept_levels, is_number, scarce, step),
         kept_levels,
         np.divide(old["factor"], factor, out=np.zeros(len(factor)), where=factor != 0),
         (centre - old["centre"]) * old["factor"],
@@ -151,11 +167,13 @@ def _round_fills(fills: np.ndarray, step: np.ndarray, cuts: list[tuple[int, floa
     return rounded
 
 
-def _is_rare_flag(summary: Summary) -> np.ndarray:
-    """True for a feature of two values, one of which few rows have. Its mean is their count."""
+def _is_rare_flag(summary: Summary, cohort: Cohort) -> np.ndarray:
+    """True for a feature of two values, one of which few subjects have. Its mean is their count."""
     with np.errstate(all="ignore"):
         share = (summary.mean - summary.range[0]) / np.ptp(summary.range, axis=0)
-    return (summary.distinct == 2) & is_small(np.fmin(share, 1 - share) * summary.known)
+    is_rare = is_small(np.fmin(share, 1 - share) * cohort.known(summary))
+    is_rare[[feature for feature, _ in cohort.rare]] = True
+    return (summary.distinct == 2) & is_rare
 
 
 def _scale_in_own_units(encoder: dict[str, Any], flags: np.ndarray) -> dict[str, np.ndarray]:
@@ -175,11 +193,13 @@ def _straight(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ends, ends
 
 
-def _thinned(values: np.ndarray, scores: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+def _thinned(
+    values: np.ndarray, scores: np.ndarray, subjects: int
+) -> tuple[np.ndarray, np.ndarray]:
     """A curve through every distinct value, as one through a few round ones."""
     from scipy.special import ndtr
 
-    shares = np.linspace(0, 1, np.clip(rows // FEWEST, 2, _MOST_KNOTS) + 1)[1:-1]
+    shares = np.linspace(0, 1, np.clip(subjects // FEWEST, 2, _MOST_KNOTS) + 1)[1:-1]
     inner = values[np.abs(ndtr(scores)[:, None] - shares).argmin(axis=0)]
     step = fine_step(np.subtract(*np.quantile(inner, [0.75, 0.25])), np.ptp(values))
     inner, ends = on_grid(inner, step), widened(values[:1], values[-1:])[:, 0]
@@ -197,20 +217,22 @@ def _thinned(values: np.ndarray, scores: np.ndarray, rows: int) -> tuple[np.ndar
 
 def _shared_summary(
     summary: Summary,
+    cohort: Cohort,
     kept_levels: dict[int, np.ndarray],
     is_number: np.ndarray,
     scarce: np.ndarray,
     step: np.ndarray,
 ) -> Summary:
     ends, quantiles = widened(*summary.range), on_grid(summary.quantiles, step)
-    quantiles[[0, -1]] = np.where(summary.known * TAIL < FEWEST, ends, quantiles[[0, -1]])
+    known, with_rare = cohort.known(summary), {feature for feature, _ in cohort.rare}
+    quantiles[[0, -1]] = np.where(known * TAIL < FEWEST, ends, quantiles[[0, -1]])
     shares = np.full_like(summary.level_shares, np.nan)
     for feature, kept in kept_levels.items():
         ends[:, feature] = 0, len(kept) - 1
         own = summary.level_shares[kept[kept < len(shares)], feature]
-        if not is_small(np.r_[own, 1 - own] * summary.known[feature]).any():
+        if feature not in with_rare and not is_small(np.r_[own, 1 - own] * known[feature]).any():
             shares[:, feature] = np.pad(own, (0, len(shares) - len(own)))
-    hidden = scarce | _is_rare_flag(summary) | ~is_number
+    hidden = scarce | _is_rare_flag(summary, cohort) | ~is_number
     return replace(
         summary,
         range=ends,

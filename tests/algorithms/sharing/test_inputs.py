@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fsopt.algorithms.encoding import Encoder
-from fsopt.algorithms.sharing.inputs import common_levels, shared_inputs
+from fsopt.algorithms.sharing.inputs import Cohort, common_levels, shared_inputs
 from fsopt.algorithms.summaries import Summary
 
 ROWS = 100
@@ -14,8 +14,9 @@ def shared(X, scale, levels=None, cuts=()):
     levels = levels or {}
     categorical = np.isin(np.arange(X.shape[1]), list(levels))
     encoder, summary = Encoder(X, categorical, scale), Summary.of(X, categorical)
-    kept = common_levels(encoder, summary, levels, len(X), np.empty(0, int))
-    return encoder, shared_inputs(encoder, summary, kept, len(X), scale == "minmax", list(cuts))
+    cohort = Cohort(len(X), len(X))
+    kept = common_levels(encoder, summary, levels, cohort, np.empty(0, int))
+    return encoder, shared_inputs(encoder, summary, kept, cohort, scale == "minmax", list(cuts))
 
 
 def flags(count):

@@ -11,13 +11,14 @@ from fsopt.algorithms.learners.points import tally_of
 from fsopt.algorithms.learners.steps import Kernel
 from fsopt.algorithms.reach import reach_of_centres
 from fsopt.algorithms.sharing import probes
-from fsopt.algorithms.sharing.inputs import Inputs, common_levels, shared_inputs
+from fsopt.algorithms.sharing.inputs import Cohort, Inputs, common_levels, shared_inputs
 from fsopt.algorithms.sharing.rounding import FEWEST, FEWEST_FOR_QUARTILES, is_small
 from fsopt.algorithms.sharing.steps import NotShareable, Sharer, held_rows
 from fsopt.algorithms.stored import Arrays, flattened, nested
 from fsopt.results.manifest import DatasetInfo, MethodInfo
 from fsopt.results.model import FinalModel, LearntModel
 from fsopt.results.model_file import Card
+from fsopt.tasks.common.sharing.subjects import Levels, subjects_per_row
 from fsopt.wording import quoted
 
 _CARD_KEYS = {"format_version", "task", "dataset", "method", "simulated", "target", "classes"}
@@ -81,12 +82,16 @@ class SharedModel:
 
 
 def shared_model(
-    original: FinalModel, dataset: DatasetInfo, method: MethodInfo, clusters_cleared: bool
+    original: FinalModel,
+    dataset: DatasetInfo,
+    method: MethodInfo,
+    rare: Levels,
+    clusters_cleared: bool,
 ) -> SharedModel:
-    """`dataset` describes the development rows. Raises NotShareable."""
+    """`dataset` and `rare` describe the development rows. Raises NotShareable."""
     card, encoder, rng = original.card, original.encoder, np.random.default_rng(0)
     learner = original.model if isinstance(original, LearntModel) else None
-    _refuse_the_uncleared(original, learner, dataset, clusters_cleared)
+    _refuse_the_uncleared(original, learner, dataset, rare, clusters_cleared)
     held = held_rows(learner) if learner else None
     held = held if held is not None and held.size else None
 
@@ -97,12 +102,12 @@ def shared_model(
         levels = {at: len(names) for at, names in card.levels.items()}
         return probes.from_summary(original.summary, encoder.fill, levels, count, rng)
 
-    inputs = _inputs(original, learner, dataset, method)
+    inputs = _inputs(original, learner, _cohort(card, dataset, rare), method)
     arrays = flattened(inputs.encoder.arrays(), "encoder") | inputs.summary.arrays()
     for name, values in original.arrays.items():
         if share := _FURTHER.get(name.partition(".")[0]):
             arrays[name] = share(values, original.arrays)
-    fewest = FEWEST * dataset.rows / (dataset.subjects or dataset.rows)
+    fewest = FEWEST / subjects_per_row(dataset)
     sharer = Sharer(dataset.rows, fewest, iter(nested(original.arrays).get(LEAF_SIZES, ())), rng)
     if learner:
         new = sharer.shared(learner, encoder(made_up()), (inputs.factor, inputs.shift))
@@ -125,7 +130,11 @@ def shared_model(
 
 
 def _refuse_the_uncleared(
-    original: FinalModel, learner: Model | None, dataset: DatasetInfo, clusters_cleared: bool
+    original: FinalModel,
+    learner: Model | None,
+    dataset: DatasetInfo,
+    rare: Levels,
+    clusters_cleared: bool,
 ) -> None:
     names = {name.partition(".")[0] for name in original.arrays}
     if unknown := sorted(names - _REBUILT - _DROPPED - set(_FURTHER)):
@@ -135,24 +144,35 @@ def _refuse_the_uncleared(
     if not learner and not clusters_cleared:
         raise NotShareable(
             "its centres, alone or beside another method's, may give the mean of fewer than "
-            f"{FEWEST} rows"
+            f"{FEWEST} subjects"
         )
     holds_means = learner and learner.steps[0].form == "gaussians"
-    if holds_means and is_small(np.array(dataset.class_sizes)).any():
-        raise NotShareable(f"it holds the means of a class of fewer than {FEWEST} rows")
+    sizes = np.array(dataset.class_sizes) * subjects_per_row(dataset)
+    if holds_means and (is_small(sizes).any() or dataset.target in {name for name, _ in rare}):
+        raise NotShareable(f"it holds the means of a class of fewer than {FEWEST} subjects")
+
+
+def _cohort(card: Card, dataset: DatasetInfo, rare: Levels) -> Cohort:
+    codes = {
+        (at, code)
+        for at, name in enumerate(card.features)
+        for code, level in enumerate(card.levels.get(at, ("0", "1")))
+        if (name, level) in rare
+    }
+    return Cohort(dataset.rows, dataset.subjects or dataset.rows, codes)
 
 
 def _inputs(
-    original: FinalModel, learner: Model | None, dataset: DatasetInfo, method: MethodInfo
+    original: FinalModel, learner: Model | None, cohort: Cohort, method: MethodInfo
 ) -> Inputs:
     encoder, summary = original.encoder, original.summary
     tally = tally_of(learner) if learner else None
     columns, cuts = (tally.columns, tally.cuts) if tally else (np.empty(0, int), np.empty(0))
     levels = {at: len(names) for at, names in original.card.levels.items()}
-    kept = common_levels(encoder, summary, levels, dataset.rows, columns)
+    kept = common_levels(encoder, summary, levels, cohort, columns)
     by_ends = method.settings.get("learner", {}).get("scale") == "minmax"
     by_feature = list(zip(encoder.owner[columns].tolist(), cuts.tolist(), strict=True))
-    return shared_inputs(encoder, summary, kept, dataset.rows, by_ends, by_feature)
+    return shared_inputs(encoder, summary, kept, cohort, by_ends, by_feature)
 
 
 def _encoded(inputs: Inputs, X: np.ndarray) -> np.ndarray:

@@ -23,7 +23,8 @@ from fsopt.results.metrics import PooledMetric
 from fsopt.results.model import FinalModel
 from fsopt.results.outputs import Tables
 from fsopt.tasks.common.kaplan_meier import STEPS_A_TICK
-from fsopt.tasks.common.sharing.clusters import cleared_clusterings
+from fsopt.tasks.common.sharing.clusters import cleared_clusters
+from fsopt.tasks.common.sharing.subjects import rare_levels, subjects_per_row
 
 _AS_THEY_ARE = {
     *("summary", "curves", "comparisons", "ranks", "timings", "selections", "feature_frequency"),
@@ -40,6 +41,8 @@ _WHOLE_WITHIN = 1e-6
 _MEDIAN = re.compile(r"(?<=the median, )[-+.\de]+$")
 _MISSING = "(missing)"
 """The subgroup of rows with no value, whose number is no secret."""
+_GIVE_A_SHARE = ["mean_development", "sd_development", "standardised_difference"]
+"""Of a level, or of a number that mostly has one value, as a flag does."""
 _NO_CAUSE = "The cause is left out, since it may quote a cell."
 
 
@@ -53,6 +56,17 @@ class _Context:
     clusterings: set[tuple[str, str]]
     """Those whose clusters may be described."""
 
+    def subjects(self, rows: pd.DataFrame, column: str) -> pd.Series:
+        """A column that counts rows, as their share of the dataset's subjects."""
+        shares = {one.name: subjects_per_row(one) for one in self.manifest.datasets}
+        return rows[column].astype(float) * rows["dataset"].map(shares).astype(float)
+
+    def is_rare(self, rows: pd.DataFrame, column: str, cohort: str) -> pd.Series:
+        """True where few of a cohort's subjects have or lack this level of the named column."""
+        rare = {one.name: rare_levels(self.tables, one, cohort) for one in self.manifest.datasets}
+        keys = zip(rows["dataset"], rows[column], rows["level"], strict=True)
+        return pd.Series([(name, level) in rare[of] for of, name, level in keys], rows.index)
+
 
 def shared_tables(
     tables: Tables,
@@ -60,7 +74,7 @@ def shared_tables(
     analysis: Analysis,
     models: Mapping[tuple[str, str], FinalModel],
 ) -> Tables:
-    context = _Context(manifest, analysis, tables, models, cleared_clusterings(tables, manifest))
+    context = _Context(manifest, analysis, tables, models, cleared_clusters(tables, manifest))
     return {
         stem: _RULES[stem](rows.copy(), context).reset_index(drop=True)
         if stem in _RULES and len(rows)
@@ -85,16 +99,18 @@ def _tells(count: pd.Series, n: pd.Series) -> pd.Series:
     return _small(count) | _small(n - count)
 
 
-def _few_stand_out(n: pd.Series, mean: pd.Series, sd: pd.Series) -> pd.Series:
+def _few_stand_out(n: pd.Series, mean: pd.Series, sd: pd.Series, share: float = 1) -> pd.Series:
     """Whether a mean and an SD show that the values are of two kinds, and one kind is rare.
 
     If k values are alike and the rest are 0, their squared sum is k times their sum of squares.
+    Each value counts as `share` of a subject.
     """
     found = pd.Series(False, n.index)
     for code in _LOWER_CODES:
         above = mean.astype(float) - code
         count = (n * above) ** 2 / ((n - 1) * sd.astype(float) ** 2 + n * above**2)
-        found |= ((count - count.round()).abs() < _WHOLE_WITHIN) & _tells(count.round(), n)
+        is_whole = (count - count.round()).abs() < _WHOLE_WITHIN
+        found |= is_whole & _tells(count.round() * share, n * share)
     return found
 
 
@@ -142,19 +158,28 @@ def _by_cluster(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
 
 
 def _shift(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    """A feature is left out whole if one of its lines tells of few subjects."""
     manifest, hidden = context.manifest, pd.Series(False, rows.index)
+    if manifest.frozen:  # A validation cannot tell how many subjects a development share is.
+        limits = rows[["min_development", "max_development"]]
+        is_share = (rows["level"] != "") | limits.eq(rows["median_development"], axis=0).any(axis=1)
+        rows.loc[is_share, _GIVE_A_SHARE] = np.nan
+        hidden |= (rows["level"] != "") & ~(rows["mean_external"] > 0)
+    levels = rows.assign(level=rows["level"].astype(str).replace("", "1"))
+    for cohort in "development", "validation":
+        hidden |= context.is_rare(levels, "feature", cohort)
     for dataset in manifest.datasets:
+        share = subjects_per_row(dataset)
         twin, own = manifest.development_rows(dataset), rows["dataset"] == dataset.name
         developed = twin.rows if twin else sum(dataset.class_sizes) * (not manifest.frozen)
         sizes = {"development": developed or dataset.rows, "external": dataset.rows - developed}
         for cohort, size in sizes.items():
             known, mean = size * (1 - rows[f"missing_{cohort}"]), rows[f"mean_{cohort}"]
             is_flag = (rows[f"min_{cohort}"] >= 0) & (rows[f"max_{cohort}"] == 1)
-            counted = _tells(mean * known, known) & (is_flag | (rows["level"] != ""))
-            counted |= _few_stand_out(known, mean, rows[f"sd_{cohort}"]) & (rows["level"] == "")
-            hidden |= own & (counted | (known < FEWEST_FOR_QUARTILES))
-    if manifest.frozen:  # A validation cannot tell how many development rows had such a level.
-        hidden |= (rows["level"] != "") & ~(rows["mean_external"] > 0)
+            is_number, subjects = rows["level"] == "", known * share
+            counted = _tells(mean * subjects, subjects) & (is_flag | ~is_number)
+            counted |= _few_stand_out(known, mean, rows[f"sd_{cohort}"], share) & is_number
+            hidden |= own & (counted | (subjects < FEWEST_FOR_QUARTILES))
     rows = rows[~_any_in(rows, hidden, ["dataset", "feature"])].copy()
     for cohort in "development", "external":
         ends = [f"min_{cohort}", f"max_{cohort}"]
@@ -163,16 +188,25 @@ def _shift(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
     return rows
 
 
-def _subgroups(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+def _subgroups(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
     keys, events = [*_SERIES, "subgroup"], rows["events"].astype("Int64")
-    few = _small(rows["rows"])
+    subjects = context.subjects(rows, "rows")
+    external = [one.name for one in context.manifest.datasets if one.validation == "external"]
+    few = _small(subjects) | context.is_rare(rows, "subgroup", "development").mask(
+        rows["dataset"].isin(external), context.is_rare(rows, "subgroup", "validation")
+    )
     # The total less the other levels would give a small one back, so the next smallest joins it.
     sizes, by = rows["rows"].where(rows["level"] != _MISSING), [rows[key] for key in keys]
     next_smallest = sizes == sizes.mask(few).groupby(by, observed=True).transform("min")
-    few |= next_smallest & _any_in(rows, _small(sizes), keys)
-    rows["events"] = events.mask(_any_in(rows, _tells(events, rows["rows"]) | few, keys))
+    few |= next_smallest & _any_in(rows, few & sizes.notna(), keys)
+    telling = _tells(context.subjects(rows, "events"), subjects)
+    rows["events"] = events.mask(_any_in(rows, telling | few, keys))
     rows["level"] = [_MEDIAN.sub(_three_digits, level) for level in rows["level"]]
     return rows[~few]
+
+
+def _correlations(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
+    return rows.assign(r=rows["r"].mask(context.subjects(rows, "n") < FEWEST_FOR_QUARTILES))
 
 
 def _three_digits(number: re.Match[str]) -> str:
@@ -188,7 +222,7 @@ def _metrics(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
     small = [
         one.name
         for one in context.manifest.datasets
-        if tested.get(one.name, 0) * (one.subjects or one.rows) < FEWEST * one.rows
+        if tested.get(one.name, 0) * subjects_per_row(one) < FEWEST
     ]
     pooled = [one.name for one in context.analysis.metrics if isinstance(one, PooledMetric)]
     rows.loc[rows["dataset"].isin(small), rows.columns.intersection(pooled)] = np.nan
@@ -247,12 +281,12 @@ def _baseline_survival(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
     return rows
 
 
-def _kaplan_meier(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
+def _kaplan_meier(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
     """At a few round times, and only while enough subjects are at risk."""
     curve, parts = [key for key in ("group", "cluster") if key in rows], []
     for _series, own in rows.groupby(_SERIES, observed=True, sort=False):
         step = own.groupby(curve, observed=True).cumcount()
-        enough = own["at_risk"] >= FEWEST
+        enough = context.subjects(own, "at_risk") >= FEWEST
         longest = step[enough].max()
         stride = next((one for one in _STRIDES if longest >= one * _FEWEST_TIMES), _STRIDES[-1])
         parts.append(own[enough & (step % stride == 0)])
@@ -261,7 +295,8 @@ def _kaplan_meier(rows: pd.DataFrame, _: _Context) -> pd.DataFrame:
 
 def _log_rank(rows: pd.DataFrame, context: _Context) -> pd.DataFrame:
     rows["median"] = two_digits(rows["median"].to_numpy(float))  # It is one subject's time.
-    few = _tells(rows["events"], rows["rows"]) | _small(rows["rows"])
+    subjects = context.subjects(rows, "rows")
+    few = _tells(context.subjects(rows, "events"), subjects) | _small(subjects)
     return rows[~_any_in(rows, few, _SERIES) & np.array(_is_among(rows, context.clusterings))]
 
 
@@ -278,7 +313,7 @@ _RULES: dict[str, Callable[[pd.DataFrame, _Context], pd.DataFrame]] = {
     "logistic": _logistic,
     "shift": _shift,
     "subgroups": _subgroups,
-    "correlations": lambda rows, _: rows.assign(r=rows["r"].mask(rows["n"] < FEWEST_FOR_QUARTILES)),
+    "correlations": _correlations,
     "calibration": lambda rows, _: rows[~_any_in(rows, _small(rows["subjects"]), _SERIES)],
     # Each threshold is one subject's risk.
     "precision_recall": lambda rows, _: rows.drop(columns="threshold"),
