@@ -68,6 +68,23 @@ def test_json_is_read_as_json(value):
     assert Document(json.dumps(value), "text").value == value
 
 
+@pytest.mark.parametrize(
+    ("keys", "labels"),
+    [
+        ("classifier: knn", ["pso+knn", "recommended+knn", "ga+svm"]),
+        ("classifier: knn\noptimizer: none", ["none+knn", "pso+knn", "recommended+knn", "ga+svm"]),
+        (
+            "classifier: [knn, lda]",
+            ["none+knn", "none+lda", "pso+kelm", "recommended+kelm", "ga+svm"],
+        ),
+    ],
+)
+def test_an_entry_uses_the_specs_only_learner(spec, keys, labels):
+    entries = "[{optimizer: pso}, {optimizer: recommended}, {optimizer: ga, classifier: svm}]"
+    methods = spec(f"dataset: wine\n{keys}\nmethods: {entries}").spec.labelled_methods()
+    assert list(methods) == labels
+
+
 def test_methods_are_crossed_listed_and_labelled(spec):
     methods = spec(
         "dataset: wine\noptimizer: [woa, none]\nclassifier: [knn, {name: knn, k: 1}]\n"

@@ -111,25 +111,34 @@ class SupervisedSpec(TableSpec):
         learners = getattr(self, self.learner_key)
         if not (self.optimizer or learners):
             return [] if self.methods else [self.entry.model_validate({"optimizer": "recommended"})]
+        if not self.optimizer and any(self._inherits_learner(entry) for entry in self.methods):
+            return []
         check_count(len(self.optimizer) * len(learners))
         return [
             self.entry.model_validate({"optimizer": optimizer, self.learner_key: learner})
             for optimizer, learner in product(self.optimizer or [None], learners or [None])
         ]
 
+    def _inherits_learner(self, entry: Entry) -> bool:
+        return len(getattr(self, self.learner_key)) == 1 and not getattr(entry, self.learner_key)
+
+    def _named_learner(self, entry: Entry) -> Any:
+        """The entry's own, or else the spec's only one."""
+        if self._inherits_learner(entry):
+            return getattr(self, self.learner_key)[0]
+        return getattr(entry, self.learner_key)
+
     @cached_property
     def _recommends_learner(self) -> bool:
         """It then serves every method that names none, so that like meets like."""
         entries: list[Any] = [*self.crossed(), *self.methods]
         return any(
-            one.optimizer
-            and one.optimizer.value.is_recommended
-            and not getattr(one, self.learner_key)
+            one.optimizer and one.optimizer.value.is_recommended and not self._named_learner(one)
             for one in entries
         )
 
     def method(self, entry: SupervisedEntry) -> Method:
-        learner, search = getattr(entry, self.learner_key), self.search_of(entry)
+        learner, search = self._named_learner(entry), self.search_of(entry)
         method = Method(
             selector=entry.optimizer or choose("selector", "none"),
             learner=learner or choose(self.learner_key, self.default_learner),
