@@ -11,6 +11,7 @@ from fsopt.errors import InputError
 from fsopt.results.files import csv_bytes, write_whole
 from fsopt.results.folder import refuse_owned_path
 from fsopt.results.model import FinalModel
+from fsopt.results.report.words import number
 from fsopt.runners.predictions import drift_warning, prediction_table
 from fsopt.runners.standing import standing_of
 from fsopt.runners.stored import open_model
@@ -30,7 +31,7 @@ def announced_model(folder: Path, method: str | None, dataset: str | None) -> Fi
     text = f"Model: {card.method} on {card.dataset}, with {counted(len(card.features), 'feature')}"
     standing = standing_of(card, folder)
     if estimate := card.estimate.get(standing.metric.name):
-        text += f"; {standing.score_name} {estimate.mean:.3g}"
+        text += f"; {standing.score_name} {number(estimate.mean)}"
     print(f"{text}. For research use only.", file=sys.stderr)
     if best := standing.outdone_by:
         advice = f"--method {shlex.quote(best)} chooses that one."
