@@ -10,6 +10,8 @@ from fsopt.slabs import slabs
 
 WILD_GAP = 4
 """A gap this many times the range of the values before it cuts off those beyond."""
+ROUNDING = 1e-12
+"""Values within this share of their size are one value, worked out in two ways."""
 _FEWEST_VALUES = 8
 _CELLS_AT_ONCE = 1 << 16
 
@@ -40,7 +42,8 @@ def _tame_range(columns: np.ndarray, past_ties: bool) -> tuple[np.ndarray, np.nd
     each, last = np.arange(len(columns)), np.maximum(known - 1, 0)
     first = last // 4
     if past_ties:
-        untied = known - (columns == columns[each, last // 2, None]).sum(axis=1)
+        median = columns[each, last // 2, None]
+        untied = known - (np.abs(columns - median) <= ROUNDING * np.abs(median)).sum(axis=1)
         first = np.where(2 * untied < known, untied // 4, first)
     third = last - first
     low, lower, upper, high = (columns[each, at] for at in (0, first, third, last))
@@ -59,11 +62,12 @@ def _grown(
     each, places = np.arange(len(ordered)), np.arange(ordered.shape[1] - 1)
     gaps = np.diff(ordered, axis=1)
     low, high = ordered[each, first], ordered[each, third]
+    no_span = ROUNDING * np.abs(low[:, None])
     for _ in range(2):  # What one side gains widens the range that the other is judged by.
         spans = ordered[:, :-1] - low[:, None]
-        cuts = (gaps > WILD_GAP * spans) & (spans > 0) & (places >= third[:, None])
+        cuts = (gaps > WILD_GAP * spans) & (spans > no_span) & (places >= third[:, None])
         high = ordered[each, np.where(cuts, places, last[:, None]).min(axis=1)]
         spans = high[:, None] - ordered[:, 1:]
-        cuts = (gaps > WILD_GAP * spans) & (spans > 0) & (places < first[:, None])
+        cuts = (gaps > WILD_GAP * spans) & (spans > no_span) & (places < first[:, None])
         low = ordered[each, np.where(cuts, places + 1, 0).max(axis=1)]
     return low, high

@@ -21,8 +21,13 @@ def test_a_code_is_wild_in_one_cell_or_many(seed, cells, code):
 
 @pytest.mark.parametrize(
     "column",
-    [np.r_[np.zeros(97), 1, 1, 1], np.exp(np.linspace(-3, 6, 100)), np.r_[np.zeros(90), 1:11]],
-    ids=["rare flag", "skewed", "mostly zero"],
+    [
+        np.r_[np.zeros(97), 1, 1, 1],
+        np.exp(np.linspace(-3, 6, 100)),
+        np.r_[np.zeros(90), 1:11],
+        np.r_[np.full(45, 0.3), np.full(45, 0.1 + 0.2), -5:5],
+    ],
+    ids=["rare flag", "skewed", "mostly zero", "a tie but for rounding"],
 )
 def test_ordinary_columns_have_no_wild_value(column):
     assert np.ravel(tame_range(column[:, None])).tolist() == [column.min(), column.max()]
@@ -36,3 +41,9 @@ def test_robust_scaling_is_z_scores_until_a_value_is_wild():
     X[:15, 0] += 500  # A true marker of a rare class must still set that class apart.
     encoded = Encoder(X, numbers, "robust").columns[:, 0]
     assert encoded[:15].min() > encoded[15:].max() + 1 and encoded[15:].std() > 0.4
+
+
+@pytest.mark.parametrize("scale", ["robust", "zscore", "minmax"])
+def test_rounding_errors_are_not_scaled_up(scale):
+    X = np.c_[[0.3, 0.1 + 0.2] * 10]
+    assert not Encoder(X, np.zeros(1, bool), scale).columns.any()

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from fsopt.algorithms.stored import Arrays, flattened, nested
-from fsopt.outliers import tame_range
+from fsopt.outliers import ROUNDING, tame_range
 
 Scale = Literal["robust", "zscore", "minmax", "normal", "none"]
 RESISTANT: tuple[Scale, ...] = ("robust", "normal")
@@ -114,7 +114,8 @@ class Encoder:
         else:
             self._centre, spread = np.zeros(len(low)), np.ones(len(low))
         # A column that is constant in training carries nothing, whatever it holds later.
-        self._factor = np.divide(1, spread, out=np.zeros(len(low)), where=high > low)
+        varies = high - low > ROUNDING * np.abs(low)
+        self._factor = np.divide(1, spread, out=np.zeros(len(low)), where=varies)
         self.columns = (columns - self._centre) * self._factor
         """The training rows, encoded. An encoder made from arrays has none."""
 
@@ -154,12 +155,15 @@ class Encoder:
         return slopes, bias - self._centre @ slopes
 
     def decoded(self, Z: np.ndarray) -> np.ndarray:
-        """Rows that encode as Z does. A level without a column of its own is -1."""
+        """Rows that encode as Z does. A level without a column of its own is -1.
+
+        A ranked number becomes the nearest training value, as few lie in the jump beside a tie.
+        """
         columns = np.divide(Z, self._factor, out=np.zeros(Z.shape), where=self._factor != 0)
         columns += self._centre
         X = columns[:, np.unique(self.owner, return_index=True)[1]]
         for feature, values, scores in self._ranked:
-            X[:, feature] = np.interp(X[:, feature], scores, values)
+            X[:, feature] = values[np.searchsorted((scores[1:] + scores[:-1]) / 2, X[:, feature])]
         X[:, self.owner[self._indicators]] = -1
         for column, level in zip(self._indicators, self._levels, strict=True):
             X[columns[:, column] > 0.5, self.owner[column]] = level
