@@ -11,7 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_wine, make_classification
 
 import fsopt
 
-_LEARNERS = ("logistic", "kelm", "svm", "knn", "random_forest", "cart")
+_LEARNERS = ("logistic", "kelm", "svm", "random_forest", "knn", "cart")
 _TRAINING_SHARE = 0.75
 
 
@@ -22,6 +22,9 @@ def _tables() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         "simulated",
         *make_classification(120, 1000, n_informative=5, n_redundant=30, random_state=0),
     )
+    X, y = make_classification(600, 20, n_informative=8, random_state=0)
+    X[np.random.default_rng(0).random(X.shape) < 0.5] = np.nan
+    yield "simulated, half missing", X, y
 
 
 def _gaps(X: np.ndarray, y: np.ndarray, folder: Path) -> Iterator[float]:

@@ -237,6 +237,25 @@ def test_risks_are_the_originals_and_the_card_is_honest(exported):
         assert gap < (0.12 if re.search("knn|cart|Regression", method.label) else 0.01)
 
 
+@pytest.mark.parametrize("learner", [None, "logistic", "naive_bayes"])
+def test_gaps_and_ties_get_the_originals_risks(learner, tmp_path, undrawn):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4))
+    y = 1 * (X.sum(axis=1) + rng.normal(size=400) > 0)
+    X[:, 0] = np.where(np.abs(X[:, 0]) < 1.8, 0.0731, X[:, 0])  # Carried forward, say.
+    X[rng.random(X.shape) < 0.5] = np.nan
+    table = pd.DataFrame(X).add_prefix("x").assign(y=y).dropna(thresh=2)
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    spec = {"dataset": {"path": str(tmp_path / "rows.csv"), "target": "y", "groups": False}}
+    spec |= {"classifier": learner} if learner else {}
+    fsopt.run(spec | {"folds": 3, "seeds": 1, "report": False}, tmp_path / "results", n_jobs=1)
+    done = fsopt.export(tmp_path / "results", tmp_path / "out")
+    before, after = (fsopt.load(tmp_path / one).table(table) for one in ("results", "out"))
+    gap = (before["probability"] - after["probability"]).abs().mean()
+    stated = re.findall(r"differs by ([\d.]+)", *done.agreement.values())[-1]
+    assert gap < 0.01 and gap < 2 * float(stated)
+
+
 def test_the_printed_formula_is_the_exported_model(exported):
     folder, new = exported("regression")[1].path, cohort(20, 2)
     new.loc[0, "crp"], new.loc[1, "age"] = np.nan, 140

@@ -8,6 +8,7 @@ import numpy as np
 
 from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.points_cuts import least_on
+from fsopt.algorithms.sharing.curves import straight, thinned
 from fsopt.algorithms.sharing.rounding import (
     FEWEST,
     FEWEST_FOR_QUARTILES,
@@ -20,13 +21,8 @@ from fsopt.algorithms.sharing.rounding import (
 )
 from fsopt.algorithms.stored import flattened, nested
 from fsopt.algorithms.summaries import TAIL, Summary
+from fsopt.outliers import ROUNDING
 
-_MOST_KNOTS = 30
-"""Of a curve from values to normal scores."""
-_TAIL_KNOTS = 0.15, 0.45
-"""Shares of the way from the outermost knot to the end of the range."""
-_KNOT_WEIGHT = 0.5
-"""Of a knot's own score beside a value's. It settles a knot that has no value near it."""
 _RANGE_IN_SPREADS = 4
 """Where quartiles are not known, the range is taken for this many middle halves."""
 _STEPS_IN_SCALE = 5
@@ -109,9 +105,12 @@ def shared_inputs(
     is_number = ~np.isin(np.arange(len(encoder.fill)), list(kept_levels))
     scarce, subjects = is_number & (cohort.known(summary) < FEWEST_FOR_QUARTILES), cohort.subjects
     width, middle = np.ptp(summary.range, axis=0), summary.quantiles[3] - summary.quantiles[1]
-    step = fine_step(np.where(middle > 0, middle, width / _RANGE_IN_SPREADS), encoder.fill)
+    no_width = ROUNDING * np.abs(encoder.fill)
+    step = fine_step(np.where(middle > no_width, middle, width / _RANGE_IN_SPREADS), encoder.fill)
     step = np.where(scarce, round_step(np.where(width > 0, width, np.abs(encoder.fill)) / 2), step)
-    fill = np.where(is_number, _round_fills(encoder.fill, step, cuts), encoder.fill)
+    # What half the subjects share is nobody's own, and rounding would move it by much of an SD.
+    stays = ~is_number | (middle <= no_width) & ~scarce
+    fill = np.where(stays, encoder.fill, _round_fills(encoder.fill, step, cuts))
 
     flags = is_number & ~scarce & _is_rare_flag(summary, cohort)
     old |= _scale_in_own_units(old, flags)
@@ -145,7 +144,7 @@ def shared_inputs(
     if "limits" in old:
         new["limits"] = tuple(widened(*old["limits"]))
     new["ranked"] = tuple(
-        (at, *(_straight(values) if flags[at] else _thinned(values, scores, subjects)))
+        (at, *(straight(values) if flags[at] else thinned(values, scores, subjects, step[at])))
         for at, values, scores in old.get("ranked", ())
     )
     return Inputs(
@@ -185,34 +184,6 @@ def _scale_in_own_units(encoder: dict[str, Any], flags: np.ndarray) -> dict[str,
             centre[column] = np.interp(centre[column], scores, values)
             factor[column] *= np.ptp(scores) / np.ptp(values)
     return {"centre": centre, "factor": factor}
-
-
-def _straight(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A curve that changes no value, for a rare flag, whose normal scores tell its count."""
-    ends = widened(values[:1], values[-1:])[:, 0]
-    return ends, ends
-
-
-def _thinned(
-    values: np.ndarray, scores: np.ndarray, subjects: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """A curve through every distinct value, as one through a few round ones."""
-    from scipy.special import ndtr
-
-    shares = np.linspace(0, 1, np.clip(subjects // FEWEST, 2, _MOST_KNOTS) + 1)[1:-1]
-    inner = values[np.abs(ndtr(scores)[:, None] - shares).argmin(axis=0)]
-    step = fine_step(np.subtract(*np.quantile(inner, [0.75, 0.25])), np.ptp(values))
-    inner, ends = on_grid(inner, step), widened(values[:1], values[-1:])[:, 0]
-    # The curve bends most in its tails, where a knot at a value would be one subject's.
-    tails = inner[[0, -1]] + np.outer(_TAIL_KNOTS, ends - inner[[0, -1]])
-    knots = np.unique(np.r_[inner, on_grid(tails, step).ravel(), ends].clip(*ends))
-    # Least squares, at the values and between them, where new rows fall.
-    asked = np.r_[values, (values[1:] + values[:-1]) / 2, knots]
-    weights = np.r_[np.ones(len(asked) - len(knots)), np.full(len(knots), _KNOT_WEIGHT)]
-    design = np.array([np.interp(asked, knots, unit) for unit in np.eye(len(knots))]) * weights
-    wanted = np.interp(asked, values, scores) * weights
-    fitted = np.linalg.solve(design @ design.T, design @ wanted)
-    return knots, np.maximum.accumulate(fitted).round(2)
 
 
 def _shared_summary(

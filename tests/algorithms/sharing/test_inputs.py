@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fsopt.algorithms.encoding import Encoder
 from fsopt.algorithms.sharing.inputs import Cohort, common_levels, shared_inputs
@@ -52,3 +54,16 @@ def test_an_imputed_value_keeps_its_points(median, cuts, low, high):
     X[10] = median
     _, inputs = shared(X, "none", cuts=[(0, cut) for cut in cuts])
     assert low <= inputs.encoder.fill[0] < high
+
+
+@given(st.integers(0, 1000), st.floats(0.2, 0.9), st.sampled_from([0, 0.3, 0.97]))
+def test_imputed_and_tied_values_keep_their_normal_scores(seed, missing, floored):
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(size=(1000, 1))
+    X = np.maximum(X, np.quantile(X, floored))  # A detection limit.
+    X[rng.random(len(X)) < missing] = np.nan
+    encoder, inputs = shared(X, "normal")
+    gaps = np.abs(inputs.encoder(X) - encoder.columns)
+    assert gaps[np.isnan(X)].max() < 0.05
+    assert gaps.mean() < 0.08
+    assert not np.isin(inputs.encoder.arrays()["ranked.0.1"], X).any()

@@ -74,7 +74,9 @@ class SharedModel:
 
     @property
     def is_close(self) -> bool:
-        found = self.agreements[0]
+        return all(map(self._is_close, self.agreements))
+
+    def _is_close(self, found: Agreement) -> bool:
         if found.same is not None:
             risks_hold = found.gap <= CLOSE_RISK or not self.model.scores_classes
             return risks_hold and found.same >= CLOSE_SHARE
@@ -121,9 +123,13 @@ def shared_model(
     keys = {key: getattr(card, key) for key in _CARD_KEYS} | {"levels": levels}
     model = type(original)(Card(**keys), arrays)
 
-    cohorts = {"made-up rows": made_up()}
+    # Both have gaps as the cohort had, since the imputed values were rounded.
+    X, missing = made_up(), np.where(encoder.categorical, 0, original.summary.missing)
+    cohorts = {"made-up rows": np.where(rng.random(X.shape) < missing, np.nan, X)}
     if held is not None:
-        cohorts["development rows"] = encoder.decoded(held[:_PROBES])
+        X = encoder.decoded(held[:_PROBES])
+        was_missing = np.isclose(X, encoder.fill, atol=0) & (missing > 0)
+        cohorts["development rows"] = np.where(was_missing, np.nan, X)
     agreements = [_agreement(name, X, original, model, inputs) for name, X in cohorts.items()]
     lost = sum(map(len, card.levels.values())) - sum(map(len, levels.values()))
     return SharedModel(model, agreements, sharer.changed, sharer.centres, lost)
