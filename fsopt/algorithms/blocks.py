@@ -10,8 +10,8 @@ _BLOCK_CELLS = 1 << 16
 _FEWEST_COLUMNS = 64
 """In a tall table, narrower blocks would read little of each cache line that they load."""
 _MOST_CELLS = 1 << 20
-_ROWS_AT_ONCE = 2048
-"""Their kernel with 10,000 training rows takes 160 MB."""
+_ROWS_AT_ONCE = 512
+"""Their kernel with 10,000 training rows takes 40 MB. Larger blocks are slower."""
 
 
 def by_blocks(
