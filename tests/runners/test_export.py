@@ -237,7 +237,7 @@ def test_risks_are_the_originals_and_the_card_is_honest(exported):
         assert gap < (0.12 if re.search("knn|cart|Regression", method.label) else 0.01)
 
 
-@pytest.mark.parametrize("learner", [None, "logistic", "naive_bayes"])
+@pytest.mark.parametrize("learner", [None, "logistic", "naive_bayes", "adaboost"])
 def test_gaps_and_ties_get_the_originals_risks(learner, tmp_path, undrawn):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 4))

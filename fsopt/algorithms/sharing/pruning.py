@@ -7,6 +7,9 @@ import numpy as np
 from fsopt.algorithms.learners.steps import Trees
 from fsopt.algorithms.sharing.rounding import fine_step, on_grid
 
+_PAST = 0.51
+"""A value moved by this share of a step does not round back to where it was."""
+
 
 @dataclass(frozen=True)
 class _Node:
@@ -17,8 +20,13 @@ class _Node:
     sides: tuple["_Node", ...] = ()
 
 
-def pruned(trees: Trees, sizes: np.ndarray, fewest: float, probes: np.ndarray) -> Trees:
-    """`sizes` holds the rows that end in each node. `probes` give the columns' spreads."""
+def pruned(
+    trees: Trees, sizes: np.ndarray, fewest: float, probes: np.ndarray, imputed: np.ndarray | None
+) -> Trees:
+    """`sizes` holds the rows that end in each node. `probes` give the columns' spreads.
+
+    `imputed` is the row of imputed values, before and after they were rounded.
+    """
     # A child comes after its parent, so backwards each fork finds its sides done.
     done: dict[int, _Node] = {}
     for place, (left, right) in reversed(list(enumerate(trees.children.tolist()))):
@@ -36,8 +44,15 @@ def pruned(trees: Trees, sizes: np.ndarray, fewest: float, probes: np.ndarray) -
     features, values = trees.features[places] * forks, np.array([node.value for node in nodes])
     low, high = np.quantile(probes, [0.25, 0.75], axis=0)
     steps = fine_step(high - low, np.ptp(probes, axis=0))[features]
-    # Half a step off the grid, so that no round value lies on a threshold.
-    thresholds = on_grid(trees.thresholds[places], steps, np.floor) + steps / 2
+    exact = trees.thresholds[places]
+    thresholds = _off_grid(exact, steps)
+    if imputed is not None:  # Many rows have that value, so it must stay on its side.
+        fills = imputed[:, features]
+        below = _off_grid(fills.min(axis=0) - _PAST * steps, steps)
+        above = _off_grid(fills.max(axis=0) + _PAST * steps, steps)
+        thresholds = np.where(
+            fills[0] > exact, np.minimum(thresholds, below), np.maximum(thresholds, above)
+        )
     # The leaf of a bootstrap sample may hold one subject's outcome, though several reach it.
     value_step = fine_step(values[~forks].std(), values[~forks].max())
     return replace(
@@ -49,6 +64,11 @@ def pruned(trees: Trees, sizes: np.ndarray, fewest: float, probes: np.ndarray) -
         values=np.where(forks[:, None], 0, on_grid(values, value_step)),
         depth=max(depths),
     )
+
+
+def _off_grid(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Half a step off the grid, so that no round value lies on a threshold."""
+    return on_grid(values, steps, np.floor) + steps / 2
 
 
 def _joined(place: int, left: _Node, right: _Node, fewest: float) -> _Node:

@@ -41,6 +41,8 @@ class Sharer:
     """The rows that FEWEST subjects have."""
     leaf_sizes: Iterator[np.ndarray]
     """For each step of trees in turn. An older model has none."""
+    imputed: np.ndarray
+    """The row of imputed values, the original's and the rounded one, in the new columns."""
     rng: np.random.Generator
     centres: int = 0
     changed: set[str] = field(default_factory=set)
@@ -63,7 +65,7 @@ class Sharer:
             return Model(self._stand_in(step, factor, shift))
         if step.form == "trees":
             self.changed.add(step.form)
-            return self._trees(step, probes, factor, shift)
+            return self._trees(step, probes, factor, shift, self.imputed if affine else None)
         if step.form not in _POOLED:
             raise NotShareable(f"its step {step.form!r} is not cleared for export")
         return step if (factor == 1).all() and not shift.any() else _absorbed(step, factor, shift)
@@ -83,7 +85,14 @@ class Sharer:
                 return kernel, Rescale(2.0, -1.0), Activation("clip"), Rescale(0.5, 0.5)
         return (kernel,)
 
-    def _trees(self, step: Any, probes: np.ndarray, factor: np.ndarray, shift: np.ndarray) -> Step:
+    def _trees(
+        self,
+        step: Any,
+        probes: np.ndarray,
+        factor: np.ndarray,
+        shift: np.ndarray,
+        imputed: np.ndarray | None,
+    ) -> Step:
         if (sizes := next(self.leaf_sizes, None)) is None:
             self.changed.add("uncounted trees")
             sizes = step.leaf_sizes(probes) * self.rows / len(probes)
@@ -94,7 +103,8 @@ class Sharer:
         # A column that is gone is 0 in every row, which must still take the side that it took.
         thresholds = np.nan_to_num(thresholds, posinf=1, neginf=-1)
         moved = replace(step, features=at, thresholds=thresholds)
-        return pruned(moved, sizes, max(self.fewest_rows, FEWEST), unscaled(probes, factor, shift))
+        fewest = max(self.fewest_rows, FEWEST)
+        return pruned(moved, sizes, fewest, unscaled(probes, factor, shift), imputed)
 
 
 def _absorbed(step: Any, factor: np.ndarray, shift: np.ndarray) -> Step:

@@ -110,7 +110,10 @@ def shared_model(
         if share := _FURTHER.get(name.partition(".")[0]):
             arrays[name] = share(values, original.arrays)
     fewest = FEWEST / subjects_per_row(dataset)
-    sharer = Sharer(dataset.rows, fewest, iter(nested(original.arrays).get(LEAF_SIZES, ())), rng)
+    blank = np.full((1, len(card.features)), np.nan)
+    imputed = np.vstack([inputs.moved(encoder(blank)), inputs.encoder(blank)])
+    leaf_sizes = iter(nested(original.arrays).get(LEAF_SIZES, ()))
+    sharer = Sharer(dataset.rows, fewest, leaf_sizes, imputed, rng)
     if learner:
         new = sharer.shared(learner, encoder(made_up()), (inputs.factor, inputs.shift))
         arrays |= flattened(new.stored(), "model")
@@ -123,13 +126,7 @@ def shared_model(
     keys = {key: getattr(card, key) for key in _CARD_KEYS} | {"levels": levels}
     model = type(original)(Card(**keys), arrays)
 
-    # Both have gaps as the cohort had, since the imputed values were rounded.
-    X, missing = made_up(), np.where(encoder.categorical, 0, original.summary.missing)
-    cohorts = {"made-up rows": np.where(rng.random(X.shape) < missing, np.nan, X)}
-    if held is not None:
-        X = encoder.decoded(held[:_PROBES])
-        was_missing = np.isclose(X, encoder.fill, atol=0) & (missing > 0)
-        cohorts["development rows"] = np.where(was_missing, np.nan, X)
+    cohorts = _trial_rows(original, made_up(), held, rng)
     agreements = [_agreement(name, X, original, model, inputs) for name, X in cohorts.items()]
     lost = sum(map(len, card.levels.values())) - sum(map(len, levels.values()))
     return SharedModel(model, agreements, sharer.changed, sharer.centres, lost)
@@ -179,6 +176,21 @@ def _inputs(
     by_ends = method.settings.get("learner", {}).get("scale") == "minmax"
     by_feature = list(zip(encoder.owner[columns].tolist(), cuts.tolist(), strict=True))
     return shared_inputs(encoder, summary, kept, cohort, by_ends, by_feature)
+
+
+def _trial_rows(
+    original: FinalModel, made_up: np.ndarray, held: np.ndarray | None, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """By name. They have gaps as the cohort had, since the imputed values were rounded."""
+    encoder = original.encoder
+    missing = np.where(encoder.categorical, 0, original.summary.missing)
+    # One draw for a row, because tests go missing together, and their errors then add up.
+    cohorts = {"made-up rows": np.where(rng.random((len(made_up), 1)) < missing, np.nan, made_up)}
+    if held is not None:
+        X = encoder.decoded(held[:_PROBES])
+        was_missing = np.isclose(X, encoder.fill, atol=0) & (missing > 0)
+        cohorts["development rows"] = np.where(was_missing, np.nan, X)
+    return cohorts
 
 
 def _encoded(inputs: Inputs, X: np.ndarray) -> np.ndarray:
