@@ -84,6 +84,7 @@ def _models(
     datasets = {one.name: manifest.development_rows(one) or one for one in manifest.datasets}
     methods = {one.label: one for one in manifest.methods}
     cleared = cleared_clusters(tables, manifest)
+    rare = {name: rare_levels(tables, one) for name, one in datasets.items()}
     for name in manifest.data_files:
         if Path(name).parent != Path(MODELS):
             continue
@@ -92,8 +93,9 @@ def _models(
         title, is_cleared = f"{method} on {dataset}", (dataset, method) in cleared
         try:
             original = open_model(source, method, dataset)
-            rare = rare_levels(tables, datasets[dataset])
-            shared = shared_model(original, datasets[dataset], methods[method], rare, is_cleared)
+            shared = shared_model(
+                original, datasets[dataset], methods[method], rare[dataset], is_cleared
+            )
         except NotShareable as reason:
             done.left_out.append(f"The model of {title}, as {reason}.")
             done.warnings.append(f"The model of {title} is left out, as {reason}.")

@@ -103,7 +103,8 @@ def shared_inputs(
     """No imputed value crosses one of `cuts`, each of which is a feature and a value."""
     old, owner = nested(encoder.arrays()), encoder.owner
     is_number = ~np.isin(np.arange(len(encoder.fill)), list(kept_levels))
-    scarce, subjects = is_number & (cohort.known(summary) < FEWEST_FOR_QUARTILES), cohort.subjects
+    subjects = cohort.subjects
+    scarce = is_number & (cohort.known(summary) < FEWEST_FOR_QUARTILES)
     width, middle = np.ptp(summary.range, axis=0), summary.quantiles[3] - summary.quantiles[1]
     no_width = ROUNDING * np.abs(encoder.fill)
     step = fine_step(np.where(middle > no_width, middle, width / _RANGE_IN_SPREADS), encoder.fill)

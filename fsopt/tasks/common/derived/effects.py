@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fsopt.algorithms.shuffling import MOST_FEATURES
+from fsopt.outliers import ROUNDING
 from fsopt.results.analysis import Fitted, Recipes
 from fsopt.results.frames import Block, frame_of, text
 from fsopt.results.model import FinalModel
@@ -28,7 +29,6 @@ _ENOUGH_FOR_GRIDS = 20_000
 """More rows would move no round value."""
 _WOBBLE = 0.2
 """A turn of less than this share of a curve's height does not count as one."""
-_ROUNDING = 1e-12
 
 
 def grid_of(values: np.ndarray, subjects: np.ndarray, is_category: bool) -> np.ndarray:
@@ -62,7 +62,7 @@ def _round_values(low: float, high: float, whole: bool) -> np.ndarray:
 
 def direction_of(curve: np.ndarray) -> str:
     """As the feature rises."""
-    if (height := np.ptp(curve)) <= _ROUNDING * np.abs(curve).max():
+    if (height := np.ptp(curve)) <= ROUNDING * np.abs(curve).max():
         return "flat"
 
     def rises(part: np.ndarray) -> bool:
